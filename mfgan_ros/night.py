@@ -1,7 +1,7 @@
 """The night simulator: takes light away from a day image and exposes it on a noisy sensor."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -34,6 +34,18 @@ class Sensor:
     smear_px: float = 0.0  # the camera's own smoothing, which makes noise blotchy
     sharpening: float = 0.0
     jpeg_quality: int = 0  # 0 for no compression
+
+    @property
+    def mixes_pixels(self) -> bool:
+        return bool(self.mosaic or self.smear_px or self.sharpening)
+
+
+class Charge(NamedTuple):
+    """What a sensor holds at the end of an exposure, noise included."""
+
+    electrons: Floats
+    sensor: Sensor
+    dimensions: int  # of the image to make, which a mosaic's electrons do not show
 
 
 PRESETS = {
@@ -69,19 +81,39 @@ def fixed_pattern(sensor: Sensor, shape: tuple[int, ...], rng: np.random.Generat
 
 def expose(light: Floats, sensor: Sensor, pattern: Floats, rng: np.random.Generator) -> Floats:
     """The 8-bit image that `sensor` takes of `light` (grey or BGR; daylight white is 1)."""
-    sensitivity = _sensitivity(sensor, light.shape[:2])
-    electrons = _sample(light, sensor) * (WHITE_E * sensitivity)
+    return read_out(collect(light, sensor, pattern, rng))
+
+
+def collect(light: Floats, sensor: Sensor, pattern: Floats, rng: np.random.Generator) -> Charge:
+    """The random half of an exposure. Any change to the draws changes every seed's night."""
+    electrons = _sample(light, sensor) * (WHITE_E * _sensitivity(sensor, light.shape[:2]))
     if sensor.shot_noise:
         electrons = rng.poisson(electrons).astype(np.float32)
     electrons += sensor.read_noise_e * rng.standard_normal(electrons.shape, np.float32)
-    electrons += _sample(pattern, sensor)
+    if sensor.fixed_pattern_e or sensor.hot_pixel_share:
+        electrons += _sample(pattern, sensor)
     planes = np.atleast_3d(electrons)
-    planes += rng.normal(0, sensor.row_noise_e, (planes.shape[0], 1, 1))
-    planes += rng.normal(0, sensor.column_noise_e, (1, planes.shape[1], 1))
+    rows = rng.normal(0, sensor.row_noise_e, (planes.shape[0], 1, 1))
+    columns = rng.normal(0, sensor.column_noise_e, (1, planes.shape[1], 1))
+    for stripes in filter(np.any, (rows, columns)):
+        planes += stripes
+    return Charge(electrons, sensor, light.ndim)
+
+
+def read_out(charge: Charge) -> Floats:
+    """The other half: the converter, the camera's processing and its compression."""
+    electrons, sensor, dimensions = charge
     steps = 2**sensor.adc_bits - 1
-    counts = np.rint((electrons * (sensor.gain / WHITE_E) + sensor.pedestal) * steps)
-    balanced = (counts.clip(0, steps) / steps - sensor.pedestal) / sensitivity
-    image = np.rint(_develop(balanced, sensor, light.ndim)).astype(np.uint8)
+    counts = np.rint((electrons * (sensor.gain / WHITE_E) + sensor.pedestal) * steps).clip(0, steps)
+
+    def developed(counts: Floats) -> Floats:
+        balanced = (counts / steps - sensor.pedestal) / _sensitivity(sensor, counts.shape)
+        return np.rint(_develop(balanced, sensor, dimensions)).astype(np.uint8)
+
+    if sensor.mixes_pixels or counts.size <= steps:
+        image = developed(counts)
+    else:  # each count has one grey level, and there are fewer of them than pixels
+        image = developed(np.arange(steps + 1, dtype=np.float32)).take(counts.astype(np.intp))
     if not sensor.jpeg_quality:
         return image
     _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, sensor.jpeg_quality])
@@ -104,20 +136,25 @@ class Night:
         self._darkness = darkness
         self._sensor = PRESETS[sensor]
         self._rng = np.random.default_rng(seed)
-        self._patterns: dict[tuple[int, ...], Floats] = {}
+        self._eyes: dict[tuple[int, ...], tuple[Floats, Floats]] = {}
 
     def __call__(self, left: NDArray[Any], right: NDArray[Any]) -> tuple[Floats, Floats]:
-        return self._darken(left, eye=0), self._darken(right, eye=1)
+        left, right = map(read_out, self.collect(left, right))
+        return left, right
 
-    def _darken(self, day: NDArray[Any], eye: int) -> Floats:
+    def collect(self, left: NDArray[Any], right: NDArray[Any]) -> tuple[Charge, Charge]:
+        return self._collect(left, eye=0), self._collect(right, eye=1)
+
+    def _collect(self, day: NDArray[Any], eye: int) -> Charge:
         if day.dtype != np.uint8:
             raise MfganError(f"the night simulator takes 8-bit sRGB images, not {day.dtype}")
         key = (eye, *day.shape)
-        if key not in self._patterns:
-            self._patterns[key] = fixed_pattern(self._sensor, day.shape, self._rng)
-        beam = headlights(*day.shape[:2]) / np.float32(self._darkness)
-        light = to_linear(day) * (beam if day.ndim == 2 else beam[..., None])
-        return expose(light, self._sensor, self._patterns[key], self._rng)
+        if key not in self._eyes:
+            beam = headlights(*day.shape[:2]) / np.float32(self._darkness)
+            pattern = fixed_pattern(self._sensor, day.shape, self._rng)
+            self._eyes[key] = beam if day.ndim == 2 else beam[..., None], pattern
+        beam, pattern = self._eyes[key]
+        return collect(to_linear(day) * beam, self._sensor, pattern, self._rng)
 
 
 def _sensitivity(sensor: Sensor, shape: tuple[int, ...]) -> Floats | float:

@@ -2,7 +2,17 @@ import numpy as np
 import pytest
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.night import PRESETS, WHITE_E, Night, Sensor, expose, headlights, to_linear
+from mfgan_ros.night import (
+    PRESETS,
+    WHITE_E,
+    Charge,
+    Night,
+    Sensor,
+    expose,
+    headlights,
+    read_out,
+    to_linear,
+)
 
 DAY = np.full((96, 128), 180, np.uint8)
 
@@ -29,6 +39,17 @@ def test_a_seed_fixes_the_noise_and_eyes_differ(sensor, day):
     assert np.array_equal(left, Night(100, sensor, seed=1)(day, day)[0])
     assert not np.array_equal(left, right)
     assert Night(800, sensor)(day, day)[0].mean() < left.mean() < day.mean()
+
+
+def test_a_seed_keeps_the_noise_that_the_published_results_had():
+    assert Night(100)(DAY[:2, :4], DAY[:2, :4])[1].tolist() == [[4, 9, 19, 4], [26, 44, 41, 29]]
+
+
+@pytest.mark.parametrize("sensor", [Sensor(), PRESETS["unseen"], Sensor(curve=2.0, black_level=16)])
+def test_large_images_look_up_the_grey_levels_that_small_ones_compute(sensor):
+    electrons = np.linspace(-20, 2000, 200 * 200, dtype=np.float32).reshape(200, 200)
+    rows = [read_out(Charge(row[None], sensor, 2)) for row in electrons]
+    assert np.array_equal(read_out(Charge(electrons, sensor, 2)), np.vstack(rows))
 
 
 @pytest.mark.parametrize("arguments", [(0.5,), (float("nan"),), (100, "film")])

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mfgan_ros.night import Night
+from mfgan_ros.night import Charge, Night, read_out
+from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.recordings.recording import Recording, StereoFrame
 
 
@@ -14,6 +15,14 @@ def darkened(
     Night(darkness, sensor, seed)  # refuses bad settings now rather than at the first frame
 
     def frames() -> Iterator[StereoFrame]:
-        return day.mapped(Night(darkness, sensor, seed)).frames()
+        night = Night(darkness, sensor, seed)
+        # The random draws must keep their order. All that follows them can run on other threads.
+        exposures = ((frame, night.collect(frame.left, frame.right)) for frame in day.frames())
+        return overlapped(_developed, exposures)
 
     return replace(day, frames=frames)
+
+
+def _developed(exposure: tuple[StereoFrame, tuple[Charge, Charge]]) -> StereoFrame:
+    frame, (left, right) = exposure
+    return frame._replace(left=read_out(left), right=read_out(right))

@@ -2,14 +2,14 @@ import made_recordings as made
 import numpy as np
 
 from mfgan_ros.cli import main
+from mfgan_ros.night import Night
 from mfgan_ros.recordings import open_recording
-from mfgan_ros.recordings.darkened import darkened
 
 
 def test_darken_gives_the_simulators_frames(tmp_path):
     root, options = made.kitti(tmp_path / "in"), ["--darkness=30", "--sensor=bayer", "--seed=4"]
     assert main(["darken", str(root), str(tmp_path / "out"), *options]) == 0
-    expected = darkened(open_recording(root), 30, "bayer", 4)
+    expected = open_recording(root).mapped(Night(30, "bayer", 4))
     assert made.contents(open_recording(tmp_path / "out")) == made.contents(expected)
 
 
