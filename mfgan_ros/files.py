@@ -2,9 +2,13 @@
 
 import os
 import tempfile
+import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+FLUSH_PERIOD_S = 0.1
 
 
 def cache_folder() -> Path:
@@ -20,6 +24,9 @@ def staged(target: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
             draft = Path(scratch, target.name)
             yield draft
+            if target.exists():  # a power cut must not cost both the old and the new
+                for path in [*draft.rglob("*"), draft]:
+                    _flush(path)
             if draft.is_dir() and target.exists():  # a rename cannot replace a folder with files
                 target.rename(Path(scratch, f"{target.name}.replaced"))
             draft.replace(target)
@@ -28,3 +35,30 @@ def staged(target: Path) -> Iterator[Path]:
             for folder in new_folders:
                 folder.rmdir()
         raise
+
+
+@contextmanager
+def flushing(file: Path) -> Iterator[None]:
+    """Sends a growing file to the disk beside the work, so that little is left for the end."""
+    done = threading.Event()
+
+    def keep_up() -> None:
+        while not done.wait(FLUSH_PERIOD_S):
+            _flush(file)
+
+    with ThreadPoolExecutor(1) as pool:
+        flushes = pool.submit(keep_up)
+        try:
+            yield
+        finally:
+            done.set()
+    flushes.result()
+    _flush(file)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

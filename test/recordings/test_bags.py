@@ -1,10 +1,12 @@
 import sqlite3
+from contextlib import closing
 
 import made_recordings as made
 import numpy as np
 import pytest
 import yaml
 from rosbags import rosbag2
+from rosbags.highlevel import AnyReader
 
 from mfgan_ros.cli import main
 from mfgan_ros.enhancer import StereoEnhancer
@@ -72,17 +74,31 @@ def test_a_cut_keeps_latched_messages_and_a_crop_reaches_camera_info(kind, tmp_p
     assert all(len(message[4]) < 64 * 44 for message in messages)
 
 
-def test_a_humble_bag_without_definitions_keeps_its_own_types(tmp_path):
+@pytest.fixture
+def humble_bag(tmp_path):
+    """It has neither definitions nor hashes of its types."""
     source = made.bag(tmp_path, ".db3")
-    with sqlite3.connect(source / "drive.db3") as database:
-        database.execute("DROP TABLE message_definitions")
-        database.execute("UPDATE schema SET schema_version = 3")
+    with closing(sqlite3.connect(source / "drive.db3")) as database:
+        database.executescript("DROP TABLE message_definitions; UPDATE schema SET schema_version=3")
     metadata = yaml.safe_load((source / "metadata.yaml").read_text())
     for topic in metadata["rosbag2_bagfile_information"]["topics_with_message_count"]:
         del topic["topic_metadata"]["type_description_hash"]
     made.put(source / "metadata.yaml", yaml.safe_dump(metadata))
-    after = made.bag_contents(rewritten(source))
-    assert without_pixels(after) == without_pixels(made.bag_contents(source))
+    return source
+
+
+def test_a_humble_bag_keeps_its_own_types(humble_bag):
+    after = made.bag_contents(rewritten(humble_bag))
+    assert without_pixels(after) == without_pixels(made.bag_contents(humble_bag))
+
+
+def test_a_humble_bag_written_as_mcap_describes_its_standard_types(humble_bag, tmp_path):
+    assert main(["darken", str(humble_bag), str(tmp_path / "out.mcap")]) == 0
+    with AnyReader([tmp_path / "out.mcap"]) as reader:  # decodes by the bag's own definitions
+        connection, _, data = next(
+            reader.messages(reader.topics["/cam/left/image_raw"].connections)
+        )
+        assert reader.deserialize(data, connection.msgtype).width == made.WIDTH
 
 
 @pytest.mark.parametrize(

@@ -5,15 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.interfaces import (
-    Connection,
-    ConnectionExtRosbag2,
-    MessageDefinition,
-    MessageDefinitionFormat,
-)
+from rosbags.interfaces import Connection, ConnectionExtRosbag2
 
 from mfgan_ros.recordings.bags import messages
-from mfgan_ros.recordings.bags.reading import Record, typestore
+from mfgan_ros.recordings.bags.reading import Record, definition_of, typestore
 from mfgan_ros.recordings.bags.stereo import IMAGE, INFO, POSE
 from mfgan_ros.recordings.bags.topics import truth_topic
 from mfgan_ros.recordings.bags.writing import bag_writer
@@ -56,8 +51,5 @@ def _pose_at(truth: Trajectory, stamp_ns: int) -> Any:
 
 
 def _connection(number: int, topic: str, kind: str) -> Connection:
-    store = typestore(is_ros1=False)
-    text = store.generate_msgdef(kind, ros_version=2)[0]
-    definition = MessageDefinition(MessageDefinitionFormat.MSG, text)
-    extension = ConnectionExtRosbag2("cdr", [])
-    return Connection(number, topic, kind, definition, store.hash_rihs01(kind), 0, extension, None)
+    digest, extension = typestore(is_ros1=False).hash_rihs01(kind), ConnectionExtRosbag2("cdr", [])
+    return Connection(number, topic, kind, definition_of(kind), digest, 0, extension, None)

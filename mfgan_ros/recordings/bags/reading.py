@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rosbags import rosbag1, rosbag2
-from rosbags.interfaces import Connection
+from rosbags.interfaces import Connection, MessageDefinition, MessageDefinitionFormat
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
@@ -115,6 +115,13 @@ class Bag:
 def typestore(is_ros1: bool) -> Typestore:
     """Images, camera_info and poses are the same in every ROS 2 distribution."""
     return get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
+
+
+def definition_of(msgtype: str) -> MessageDefinition:
+    """Of a standard ROS 2 type; empty for any other."""
+    store = typestore(is_ros1=False)
+    text = store.generate_msgdef(msgtype, ros_version=2)[0] if msgtype in store.types else ""
+    return MessageDefinition(MessageDefinitionFormat.MSG, text)
 
 
 def check_sqlite_path(path: Path, suffix: str) -> None:

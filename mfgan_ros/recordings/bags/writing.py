@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Final
 
@@ -11,11 +11,13 @@ from rosbags.interfaces import Connection, MessageDefinitionFormat
 from rosbags.rosbag2.metadata import dump_qos_v8
 
 from mfgan_ros.errors import MfganError
+from mfgan_ros.files import flushing
 from mfgan_ros.recordings.bags import SUFFIXES
-from mfgan_ros.recordings.bags.reading import Record, check_sqlite_path
+from mfgan_ros.recordings.bags.reading import Record, check_sqlite_path, definition_of
 
 STORAGES = {".db3": rosbag2.StoragePlugin.SQLITE3, ".mcap": rosbag2.StoragePlugin.MCAP}
 METADATA_VERSION: Final = 8  # the last that stores QoS as Humble reads it
+LARGER_PAGES = "PRAGMA page_size = 16384; VACUUM"  # SQLite writes an image page by page
 
 Write = Callable[[Record], None]
 
@@ -35,6 +37,7 @@ def bag_writer(
     suffix = path.suffix.lower() if is_file else suffix
     check_sqlite_path(path, suffix)
     folder = path.with_name(f"{path.name}.parts") if is_file else path
+    file = path if suffix == ".bag" else folder / f"{folder.name}{suffix}"
     writer: Any
     if suffix == ".bag":
         writer, add = rosbag1.Writer(path), _add_ros1
@@ -42,13 +45,16 @@ def bag_writer(
         writer = rosbag2.Writer(folder, version=METADATA_VERSION, storage_plugin=STORAGES[suffix])
         writer.custom_data, add = custom_data, _add_ros2
     try:
-        with writer:
+        with ExitStack() as until_closed, writer:
+            if suffix == ".db3":
+                writer.storage.conn.executescript(LARGER_PAGES)
+            until_closed.enter_context(flushing(file))
             copies = {connection.id: add(writer, connection) for connection in connections}
             yield lambda record: writer.write(copies[record.connection.id], *record[1:])
     except sqlite3.Error as error:
         raise MfganError(f"cannot write {path.name}: {error}") from error
-    if is_file and suffix != ".bag":
-        (folder / f"{folder.name}{suffix}").rename(path)
+    if is_file:
+        file.rename(path)
 
 
 def _add_ros1(writer: Any, source: Connection) -> Connection:
@@ -67,9 +73,7 @@ def _add_ros2(writer: Any, source: Connection) -> Connection:
     is_defined = connection.msgdef.format != MessageDefinitionFormat.NONE
     needs_schema = writer.storage_plugin == STORAGES[".mcap"]
     if connection.msgtype not in writer.added_types and (is_defined or needs_schema):
-        definition = connection.msgdef
-        if not is_defined:
-            definition = definition._replace(format=MessageDefinitionFormat.MSG)
+        definition = connection.msgdef if is_defined else definition_of(connection.msgtype)
         writer.storage.add_msgtype(connection._replace(msgdef=definition))
         writer.added_types.add(connection.msgtype)
     writer.storage.add_connection(connection, dump_qos_v8(extension.offered_qos_profiles))
