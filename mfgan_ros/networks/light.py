@@ -14,7 +14,6 @@ from mfgan_ros.networks import tone as tones
 from mfgan_ros.networks.generator import Generator
 from mfgan_ros.networks.quantised import Convolution, Rounding
 
-DAY_LEVEL = 0.42
 PIXELS = BLOCK_PX**2
 
 
@@ -39,7 +38,7 @@ class Light(Generator):
         middle: int = 24,
         coarse: int = 32,
         kept: int = 32,
-        level: float = DAY_LEVEL,
+        level: float = tones.DAY_LEVEL,
     ) -> None:
         super().__init__()
         self.settings = {"bands": bands, "middle": middle, "coarse": coarse, "kept": kept}
@@ -69,10 +68,7 @@ class Light(Generator):
             self.detail.bias.fill_(0.5)
 
     def slope(self, tone: Tensor) -> Tensor:
-        """A generator toward day only brightens, and one toward night only darkens."""
-        level = self.settings["level"]
-        slope = tones.gain(tone, level)
-        return slope.clamp(min=1.0) if level >= DAY_LEVEL else slope.clamp(max=1.0)
+        return tones.slope(tone, self.settings["level"])
 
     def encode(self, blocks: Tensor, tone: Tensor) -> list[Tensor]:
         toned = tones.apply(blocks, each_eye(self.slope(tone)), each_eye(tone[:, 1:2]))

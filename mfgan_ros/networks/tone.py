@@ -7,6 +7,7 @@ the log of its grain, the typical difference between pixels that are two apart.
 import torch
 from torch import Tensor
 
+DAY_LEVEL = 0.42  # of full scale
 # Grey levels. In noise, more contrast only gives ORB false corners and DSO outliers.
 MAX_LIFTED_GRAIN = 34.0
 MAX_BLACK = 24.0  # grey levels; above this a scene's darkest part is scenery, not an offset
@@ -33,12 +34,16 @@ def follow(previous: Tensor, measured: Tensor) -> Tensor:
     return previous + rate * change
 
 
-def gain(tone: Tensor, target_level: float) -> Tensor:
-    """The slope at black that lifts the typical level to `target_level`, if the grain allows."""
+def slope(tone: Tensor, target_level: float = DAY_LEVEL) -> Tensor:
+    """The slope at black that brings the typical level to `target_level`, if the grain allows.
+
+    A curve toward day only brightens, and one toward night only darkens.
+    """
     log_level, black, log_grain = tone.split(1, 1)
     level = (log_level.exp() / (255 - black)).clamp(max=0.99)
     wanted = (1 - level) / level * (target_level / (1 - target_level))
-    return torch.minimum(wanted, MAX_LIFTED_GRAIN / log_grain.exp())
+    allowed = torch.minimum(wanted, MAX_LIFTED_GRAIN / log_grain.exp())
+    return allowed.clamp(min=1.0) if target_level >= DAY_LEVEL else allowed.clamp(max=1.0)
 
 
 def apply(levels: Tensor, slope: Tensor, black: Tensor) -> Tensor:

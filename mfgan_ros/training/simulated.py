@@ -12,7 +12,6 @@ from torch import Tensor
 from mfgan_ros import night
 from mfgan_ros.networks import tone as tones
 from mfgan_ros.networks.generator import to_blocks
-from mfgan_ros.networks.light import DAY_LEVEL
 from mfgan_ros.night import Floats
 from mfgan_ros.training.conditions import Rng, draw_camera, log_uniform, relight, sometimes
 from mfgan_ros.training.losses import Flows
@@ -70,7 +69,7 @@ def enhanced_ideally(clean: Floats, tone: Tensor, stage: Stage) -> Tensor:
     grain and strong edges exceed together. Detail is taken from the logarithm, so that shadows gain
     as much as lit parts. The wider lighting stays: flattening changes a point as it moves.
     """
-    slope = tones.gain(tone, DAY_LEVEL).clamp(min=1)
+    slope = tones.slope(tone)
     log_level, black, log_grain = tone[0].tolist()
     lift = 1 - 1 / float(slope)
     clean = _blurred(clean, 0.01 + lift * _at(stage.softening_px, log_grain))
