@@ -17,7 +17,8 @@ from mfgan_ros.networks.checkpoint import build_generator, load_generator, save_
 from mfgan_ros.networks.export import export_all
 from mfgan_ros.recordings import InputOptions
 from mfgan_ros.training.data import TrainingData
-from mfgan_ros.training.loop import rank, train, training_device
+from mfgan_ros.training.loop import train
+from mfgan_ros.training.processes import rank, training_device
 from mfgan_ros.training.recipe import SHIPPED, Footage, Recipe, read_recipe
 
 

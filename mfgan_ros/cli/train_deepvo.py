@@ -13,7 +13,7 @@ from mfgan_ros.odometry.deepvo.frames import Shrink
 from mfgan_ros.odometry.deepvo.network import Layout, Network
 from mfgan_ros.odometry.deepvo.weights import load_network, save_network
 from mfgan_ros.training.deepvo import read_runs, train_deepvo
-from mfgan_ros.training.loop import rank, training_device
+from mfgan_ros.training.processes import rank, training_device
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

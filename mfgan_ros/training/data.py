@@ -20,13 +20,16 @@ class TrainingData:
             raise MfganError("this recipe needs day images to simulate night on; give --day")
 
         def reels(name: str, footage: Sequence[Footage]) -> list[Reel]:
-            stores = (scratch / f"{name}{index}" for index in range(len(footage)))
-            return [Reel(part, root, recipe.size, next(stores)) for part in footage]
+            return [
+                Reel(part, root, recipe.size, scratch / f"{name}{index}")
+                for index, part in enumerate(footage)
+            ]
 
         files = [file for pattern in recipe.night_stills for file in find_files(pattern, root)]
         self.night = Domain(reels("night", recipe.night), list(map(read_grey, files)), [*seed, 1])
         self.day = Domain(reels("day", recipe.day), [], [*seed, 2])
         albums = [load_album(stills, root) for stills in recipe.stills]
         albums = albums or [Album(list(reel.pairs[:, 0])) for reel in self.day.reels]
-        self.training_albums = [album.split()[0] for album in albums]
-        self.validation_albums = [album.split()[1] for album in albums]
+        parts = [album.split() for album in albums]
+        self.training_albums = [training for training, _ in parts]
+        self.validation_albums = [validation for _, validation in parts]

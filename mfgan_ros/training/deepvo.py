@@ -1,6 +1,5 @@
 """Trains DeepVO on short clips of recordings whose poses are known."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,14 +12,14 @@ from tqdm import tqdm, trange
 
 from mfgan_ros.enhancer import Image, continues
 from mfgan_ros.errors import MfganError
-from mfgan_ros.files import staged
 from mfgan_ros.odometry.deepvo.frames import Shrink
 from mfgan_ros.odometry.deepvo.network import CLIP_FRAMES, Network, motion_loss
 from mfgan_ros.odometry.pixels import as_grey_bytes
 from mfgan_ros.recordings import Recording
 from mfgan_ros.recordings.trajectory import Poses
-from mfgan_ros.training.loop import SAVE_EVERY_S, rank, read_progress
 from mfgan_ros.training.optimisers import Descent
+from mfgan_ros.training.processes import rank
+from mfgan_ros.training.progress import Progress
 from mfgan_ros.training.recipe import Stage, Weights
 
 BATCH_CLIPS = 8
@@ -81,19 +80,15 @@ def train_deepvo(network: Network, runs: Sequence[Run], steps: int, progress_fil
     descent, device = Descent(network.parameters(), stage, steps), network.head.weight.device
     (optimiser,) = descent.optimisers
     essence = repr((network.layout, steps, [len(run.poses) for run in runs]))
-    progress = read_progress(progress_file, essence)
-    if progress["step"]:
-        network.load_state_dict(progress["network"])
-        optimiser.load_state_dict(progress["optimiser"])
-    first, saved_at = progress["step"], time.monotonic()
+    progress = Progress(progress_file, essence)
+    if first := progress.first_step:
+        network.load_state_dict(progress.state["network"])
+        optimiser.load_state_dict(progress.state["optimiser"])
     bar = trange(first, steps, initial=first, total=steps, disable=rank() > 0, mininterval=1)
     for step in bar:
         clips, motions = draw_clips(runs, np.random.default_rng([rank(), step]))
         loss = motion_loss(network(clips.to(device)), motions.to(device))
         descent.take(loss, step)
         bar.set_postfix(loss=loss.item(), refresh=False)
-        if rank() == 0 and (step + 1 == steps or time.monotonic() - saved_at > SAVE_EVERY_S):
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            with staged(progress_file) as draft:
-                torch.save(progress | state | {"step": step + 1}, draft)
-            saved_at = time.monotonic()
+        if progress.is_due(last=step + 1 == steps):
+            progress.save(step + 1, network=network.state_dict(), optimiser=optimiser.state_dict())

@@ -16,7 +16,7 @@ from mfgan_ros.bit_depth import BitDepth
 from mfgan_ros.colour import luminance
 from mfgan_ros.enhancer import Image, continues
 from mfgan_ros.errors import MfganError
-from mfgan_ros.flow import dense_flow, unoccluded
+from mfgan_ros.flow import Window, flow_within
 from mfgan_ros.recordings import InputOptions, Recording, StereoFrame, open_recording
 from mfgan_ros.recordings.darkened import darkened
 from mfgan_ros.training.conditions import Rng, draw_camera
@@ -28,6 +28,7 @@ CLIP_FRAMES = 3
 STILLS_SHARE = 0.25  # of the night clips, when there are real night stills
 SIZE_MULTIPLE_PX = 16
 HELD_OUT_DARKNESS = 100
+FLOW_FILES = "left", "right", "stereo"
 
 
 class Video(NamedTuple):
@@ -85,21 +86,21 @@ class Reel:
         recording = Recording(self.footage.path, frames, len(indices), self._calibration)
         return darkened(recording, HELD_OUT_DARKNESS) if self.footage.simulate_night else recording
 
-    def flows(self, end: int) -> Image:
+    def flows(self, end: int, window: Window) -> Image:
         """(3, 3, height, width): the left eye's temporal flow, the right's, and the stereo flow."""
         (previous_left, previous_right), (left, right) = self.pairs[end - 1 : end + 1]
         if self.footage.flow:
-            return np.stack([self._read_flow(end, kind) for kind in ("left", "right", "stereo")])
+            return np.stack([self._read_flow(end, kind, window) for kind in FLOW_FILES])
         views = (left, previous_left), (right, previous_right), (left, right)
-        return np.stack([_estimate_flow(source, target) for source, target in views])
+        return np.stack([_estimate_flow(source, target, window) for source, target in views])
 
-    def _read_flow(self, end: int, kind: str) -> Image:
+    def _read_flow(self, end: int, kind: str, window: Window) -> Image:
         path = self._flow_folder / f"{self._names[end]}_{kind}.flo"
         flow = cv2.readOpticalFlow(str(path))
         if flow is None:
             raise MfganError(f"{path} is missing, or is not a .flo file")
         size = self.pairs.shape[:1:-1]
-        flow = cv2.resize(flow, size) * np.divide(size, flow.shape[1::-1], dtype=np.float32)
+        flow = cv2.resize(flow, size)[window] * np.divide(size, flow.shape[1::-1], dtype=np.float32)
         return _with_mask(flow, (abs(flow) < max(size)).all(-1))  # 1e9 marks unknown flow
 
 
@@ -133,11 +134,11 @@ class Domain:
         epoch, place = divmod(draw, len(self))
         order = np.random.default_rng([*self._seed, 1, epoch]).permutation(len(self))
         reel, end = self._clips[order[place]]
-        rows, columns = random_window(reel.pairs.shape[2:], width, height, rng)
+        window = rows, columns = random_window(reel.pairs.shape[2:], width, height, rng)
         pairs = reel.pairs[end + 1 - CLIP_FRAMES : end + 1, :, rows, columns]
         if reel.footage.simulate_night:
-            pairs = _darkened(pairs, night.headlights(*reel.pairs.shape[2:])[rows, columns], rng)
-        return pairs, reel.flows(end)[..., rows, columns]
+            pairs = _darkened(pairs, night.headlights(*reel.pairs.shape[2:])[window], rng)
+        return pairs, reel.flows(end, window)
 
 
 def _darkened(pairs: Image, beam: Image, rng: Rng) -> Image:
@@ -150,12 +151,11 @@ def _darkened(pairs: Image, beam: Image, rng: Rng) -> Image:
     return dark
 
 
-def _estimate_flow(source: Image, target: Image) -> Image:
+def _estimate_flow(source: Image, target: Image, window: Window) -> Image:
     # DIS finds nothing in a few dark grey levels, so both views get one brightening.
     gain = max(1.0, 100 / (float(source.mean()) + 1))
     source, target = (cv2.convertScaleAbs(view, alpha=gain) for view in (source, target))
-    forward = dense_flow(source, target)
-    return _with_mask(forward, unoccluded(forward, dense_flow(target, source)))
+    return _with_mask(*flow_within(source, target, window))
 
 
 def _with_mask(flow: Image, valid: Image) -> Image:

@@ -24,7 +24,7 @@ ByGrain = Annotated[dict[PositiveFloat, NonNegativeFloat], Field(min_length=1)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants")
 
 
 class Stills(Section):

@@ -10,6 +10,7 @@ import numpy as np
 
 from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
+from mfgan_ros.flow import Window
 from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.training.conditions import Rng, log_uniform
 from mfgan_ros.training.recipe import Stills
@@ -80,7 +81,7 @@ def read_grey(path: Path, scale: float = 1.0) -> Image:
     return cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
-def random_window(shape: Sequence[int], width: int, height: int, rng: Rng) -> tuple[slice, slice]:
+def random_window(shape: Sequence[int], width: int, height: int, rng: Rng) -> Window:
     if width > shape[1] or height > shape[0]:
         raise MfganError(f"a {shape[1]}x{shape[0]} image is too small for {width}x{height} crops")
     top, left = rng.integers(shape[0] - height + 1), rng.integers(shape[1] - width + 1)

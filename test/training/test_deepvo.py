@@ -15,7 +15,7 @@ from mfgan_ros.odometry.deepvo.network import Layout, Network, motion_loss
 from mfgan_ros.odometry.deepvo.weights import load_network, save_network
 from mfgan_ros.recordings import StereoFrame
 from mfgan_ros.recordings.trajectory import Trajectory, rigid
-from mfgan_ros.training import deepvo
+from mfgan_ros.training import deepvo, progress
 from mfgan_ros.training.deepvo import draw_clips, read_runs, train_deepvo
 
 TINY = Layout(1 / 16, 32, 16)
@@ -98,7 +98,7 @@ def test_no_clip_spans_a_gap_in_the_frames_or_in_the_truth():
 
 
 def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
-    monkeypatch.setattr(deepvo, "SAVE_EVERY_S", -1)
+    monkeypatch.setattr(progress, "SAVE_EVERY_S", -1)
     runs, unbroken, resumed = read_runs(turn(), Shrink(TINY)), new_network(), new_network()
     for network in unbroken, resumed:
         network.eval()  # no dropout, whose random numbers are not kept

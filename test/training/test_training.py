@@ -12,7 +12,7 @@ from mfgan_ros.cli import main
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.held_out import verdict
 from mfgan_ros.networks.checkpoint import build_generator, load_generator
-from mfgan_ros.training import loop
+from mfgan_ros.training import loop, progress
 from mfgan_ros.training.data import TrainingData
 from mfgan_ros.training.footage import Reel
 from mfgan_ros.training.recipe import Footage, Recipe, Stage, Weights
@@ -89,7 +89,7 @@ def test_a_killed_run_resumes_to_the_same_weights(root, tmp_path, monkeypatch):
         return step(trainer, number)
 
     monkeypatch.setattr(Trainer, "step", killed_once)
-    monkeypatch.setattr(loop, "SAVE_EVERY_S", -1)
+    monkeypatch.setattr(progress, "SAVE_EVERY_S", -1)
     with pytest.raises(KeyboardInterrupt):
         loop.train(*prepared(recipe, root, tmp_path), tmp_path / "cut")
     resumed = loop.train(*prepared(recipe, root, tmp_path), tmp_path / "cut")
@@ -100,13 +100,44 @@ def test_a_killed_run_resumes_to_the_same_weights(root, tmp_path, monkeypatch):
         loop.train(*prepared(other, root, tmp_path), tmp_path / "cut")
 
 
+def test_a_changed_default_stops_a_resume_and_a_missing_key_does_not(root, tmp_path):
+    recipe = recipe_of(Stage(weights=PAPER, steps=1, crop_px=32))
+    path = tmp_path / "run" / "stage1" / "progress.pt"
+    trained = loop.train(*prepared(recipe, root, tmp_path), tmp_path / "run")
+    saved = torch.load(path)
+
+    def resumed(stored):
+        torch.save(saved | {"recipe": stored}, path)
+        return loop.train(*prepared(recipe, root, tmp_path), tmp_path / "run")
+
+    without_defaults = recipe.model_dump_json(exclude_defaults=True)
+    assert torch.equal(weights_of(resumed(without_defaults)), weights_of(trained))
+    with pytest.raises(MfganError, match="other defaults"):
+        resumed(saved["recipe"].replace('"learning_rate":0.0002', '"learning_rate":0.0003'))
+
+
+@pytest.mark.parametrize("window", [np.s_[0:128, 0:128], np.s_[117:245, 301:429]])
+def test_a_crops_flow_finds_motion_that_is_too_large_for_the_crop_alone(tmp_path, window):
+    scene = day_pair(0, 800, 400)[0]
+    for index in range(PAIRS):
+        for eye, left in ("left", 60), ("right", 0):
+            (tmp_path / eye).mkdir(exist_ok=True)
+            view = scene[3 * index :, left:][:360, :640]
+            cv2.imwrite(str(tmp_path / eye / f"{index}.png"), view)
+    flows = Reel(Footage(path="."), tmp_path, None, tmp_path / "store").flows(2, window)
+    truth = np.array([[0, 3, 1], [0, 3, 1], [60, 0, 1]])[..., None, None]
+    right = (abs(flows - truth) < 0.5).all(1)
+    assert right[..., :64].mean((1, 2)).min() > 0.8  # the rest of it leaves the crop
+
+
 def test_precomputed_flow_is_scaled_with_the_images(root, tmp_path):
     reel = Reel(Footage(path="day", flow=str(tmp_path)), root, (96, 48), tmp_path / "store")
+    window = np.s_[8:40, 16:48]
     with pytest.raises(MfganError, match=r"2_left\.flo is missing"):
-        reel.flows(2)
+        reel.flows(2, window)
     for kind in "left", "right", "stereo":
         cv2.writeOpticalFlow(str(tmp_path / f"2_{kind}.flo"), np.full((144, 192, 2), 6, np.float32))
-    assert np.allclose(reel.flows(2).mean((2, 3)), [3, 2, 1])
+    assert np.allclose(reel.flows(2, window).mean((2, 3)), [3, 2, 1])
 
 
 def test_training_never_sees_the_held_out_pairs(root, tmp_path):
