@@ -16,7 +16,9 @@ from mfgan_ros.runtimes.cpu import openvino
 
 class Driver:
     def __init__(self):
-        self.memory, self.name = {}, b"Simulated\0"
+        self.memory, self.name, self.version = {}, b"Simulated\0", 13000
+        self.spins = 0  # waits that would keep a core busy
+        self._pending, self._recorded, self._event_flags = [], 0, []
         self._capture, self._graphs, self._thread = None, [], threading.local()
 
     def call(self, function, *arguments):
@@ -25,15 +27,19 @@ class Driver:
             getattr(driver, function)(*arguments)
         if function == "cuCtxSetCurrent":
             self._thread.has_context = True
-        elif not function.startswith(("cuInit", "cuDevice")):
+        elif not function.startswith(("cuInit", "cuDevice", "cuDriver")):
             assert getattr(self._thread, "has_context", False), f"{function} without a context"
         return self._simulate(function, *arguments)
 
     def enqueue(self, work):
-        if self._capture is None:
+        """As on a real GPU, nothing is sure to have run until somebody waits for it."""
+        (self._pending if self._capture is None else self._capture).append(work)
+
+    def _finish(self, count=None):
+        assert self._capture is None, "a wait cannot be recorded"
+        for work in self._pending[:count]:
             work()
-        else:
-            self._capture.append(work)
+        del self._pending[:count]
 
     def _simulate(self, function, *arguments):
         match function:
@@ -41,15 +47,30 @@ class Driver:
                 return driver.CUdevice(0)
             case "cuDeviceGetName":
                 return self.name
+            case "cuDriverGetVersion":
+                return self.version
             case "cuDevicePrimaryCtxRetain":
                 return driver.CUcontext(1)
             case "cuStreamCreate":
                 return driver.CUstream(7)
+            case "cuEventCreate":
+                self._event_flags.append(arguments[0])
+                return driver.CUevent(len(self._event_flags))
+            case "cuEventRecord":
+                self._recorded = len(self._pending)
+            case "cuEventSynchronize":
+                flags = self._event_flags[int(arguments[0]) - 1]
+                self.spins += not flags & int(driver.CUevent_flags.CU_EVENT_BLOCKING_SYNC)
+                self._finish(self._recorded)
+            case "cuStreamSynchronize":
+                self.spins += 1
+                self._finish()
             case "cuMemAlloc" | "cuMemHostAlloc":
                 block = np.full(arguments[0], 0xFF, np.uint8)  # fresh memory is not zero
                 self.memory[address := block.ctypes.data] = block
                 return driver.CUdeviceptr(address) if function == "cuMemAlloc" else address
             case "cuMemFree" | "cuMemFreeHost":
+                self._finish()
                 del self.memory[int(arguments[0])]
             case "cuMemcpyAsync":
                 target, source, size, _ = arguments
@@ -66,8 +87,7 @@ class Driver:
             case "cuGraphInstantiate":
                 return driver.CUgraphExec(int(arguments[0]))
             case "cuGraphLaunch":
-                for work in self._graphs[int(arguments[0]) - 1]:
-                    work()
+                self._pending += self._graphs[int(arguments[0]) - 1]
         return None
 
 

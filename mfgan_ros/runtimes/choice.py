@@ -4,7 +4,7 @@ import ctypes
 import logging
 from pathlib import Path
 
-from mfgan_ros.errors import BackendError
+from mfgan_ros.errors import BackendError, MfganError
 from mfgan_ros.runtimes import Runtime, Stream
 
 FASTEST_FIRST = ("tensorrt", "torch", "cpu")
@@ -30,7 +30,7 @@ class Choice:
         while True:
             try:
                 return self._runtime.open(width, height)
-            except (BackendError, RuntimeError) as error:
+            except Exception as error:
                 self._pass_over(error)
                 self._runtime = self._start_first_that_works()
 
@@ -38,7 +38,7 @@ class Choice:
         while True:
             try:
                 runtime = self._start()
-            except (BackendError, ImportError, RuntimeError) as error:
+            except Exception as error:
                 self._pass_over(error)
                 continue
             reasons = "".join(f"; not {name}: {why}" for name, why in self.passed_over.items())
@@ -46,8 +46,11 @@ class Choice:
             return runtime
 
     def _pass_over(self, error: Exception) -> None:
-        reason = " ".join(str(error).split())
+        """Any error: a broken CUDA set-up can show as TypeError, OSError or ValueError too."""
+        reason = " ".join(str(error).split()) or type(error).__name__
         if len(self._candidates) == 1:
+            if isinstance(error, MfganError) and not isinstance(error, BackendError):
+                raise error  # the model is at fault
             raise BackendError(f"the {self.backend} backend cannot start: {reason}") from error
         self.passed_over[self._candidates.pop(0)] = reason
 

@@ -23,6 +23,7 @@ class Gpu:
         self.call("cuInit", 0)
         device = self.call("cuDeviceGet", 0)
         self.name = self.call("cuDeviceGetName", 128, device).partition(b"\0")[0].decode()
+        self.cuda_major: int = self.call("cuDriverGetVersion") // 1000
         self._context = self.call("cuDevicePrimaryCtxRetain", device)
 
     def call(self, function: str, *arguments: Any) -> Any:
@@ -46,6 +47,9 @@ class Queue:
         flags = gpu.driver.CUstream_flags.CU_STREAM_NON_BLOCKING
         self._stream = self._own("cuStreamDestroy", gpu.call("cuStreamCreate", int(flags)))
         self.handle = int(self._stream)
+        kinds = gpu.driver.CUevent_flags
+        sleeps = int(kinds.CU_EVENT_BLOCKING_SYNC) | int(kinds.CU_EVENT_DISABLE_TIMING)
+        self._done = self._own("cuEventDestroy", gpu.call("cuEventCreate", sleeps))
 
     def device_memory(self, size: int) -> int:
         """Aligned to 256 bytes, as TensorRT requires."""
@@ -79,7 +83,9 @@ class Queue:
         self._gpu.call("cuGraphLaunch", graph, self._stream)
 
     def wait(self) -> None:
-        self._gpu.call("cuStreamSynchronize", self._stream)
+        """Asleep: waiting on the stream itself would spin on a core that SLAM needs."""
+        self._gpu.call("cuEventRecord", self._done, self._stream)
+        self._gpu.call("cuEventSynchronize", self._done)
 
     def _own(self, destructor: str, resource: Any) -> Any:
         self._owned.append((destructor, resource))

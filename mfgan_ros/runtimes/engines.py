@@ -13,6 +13,7 @@ from mfgan_ros.files import cache_folder, staged
 from mfgan_ros.models_on_disk import INPUTS, digest
 
 PACKAGES = ("tensorrt", "tensorrt_rtx", "tensorrt_rtx_bindings")
+OLDEST_VERSION = (10, 3)  # of `tensorrt`; TensorRT-RTX counts from 1
 
 logger = logging.getLogger(__name__)
 
@@ -24,10 +25,30 @@ def import_tensorrt() -> tuple[Any, Any]:
     for package in PACKAGES:
         try:
             trt = importlib.import_module(package)
-            return trt, trt.Logger(trt.Logger.ERROR)
         except ImportError as error:
-            reasons.append(str(error))
-    raise BackendError(f"TensorRT cannot be imported ({reasons[0]})")
+            reasons.append(f"TensorRT cannot be imported ({error}); see docs/install.md")
+            continue
+        version = tuple(map(int, trt.__version__.split(".")[:2]))
+        if package != "tensorrt" or version >= OLDEST_VERSION:
+            return trt, trt.Logger(trt.Logger.ERROR)
+        oldest = ".".join(map(str, OLDEST_VERSION))
+        reasons.append(f"TensorRT is {trt.__version__}; install {oldest} or later")
+    raise BackendError(reasons[0])
+
+
+def start_loader(driver_cuda_major: int) -> Any:
+    """On too old a driver, TensorRT 11 makes a loader that crashes the process when it is freed."""
+    trt, log = import_tensorrt()
+    name = trt.__name__.removesuffix("_bindings")
+    # Only pip's wheels say which CUDA they are for. JetPack's TensorRT comes with its driver.
+    wheels = Path(trt.__file__).parents[1].glob(f"{name}_cu[0-9][0-9]_libs-*")
+    needed = min((int(wheel.name.removeprefix(f"{name}_cu")[:2]) for wheel in wheels), default=0)
+    if needed > driver_cuda_major:
+        raise BackendError(
+            f"TensorRT is for CUDA {needed} but the driver is for CUDA {driver_cuda_major}; "
+            f"update the driver, or replace TensorRT with tensorrt-cu{driver_cuda_major}"
+        )
+    return trt.Runtime(log)
 
 
 def build_plan(onnx: Path, shapes: list[tuple[int, ...]]) -> bytes:
@@ -43,6 +64,9 @@ def build_plan(onnx: Path, shapes: list[tuple[int, ...]]) -> bytes:
         profile.set_shape(name, shape, shape, shape)
     config = builder.create_builder_config()
     config.add_optimization_profile(profile)
+    if hasattr(trt.BuilderFlag, "REQUIRE_USER_ALLOCATION"):
+        # Otherwise TensorRT-RTX may allocate while it runs, which a CUDA graph cannot record.
+        config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)
     plan = builder.build_serialized_network(network, config)
     if plan is None:
         raise BackendError(f"TensorRT could not build an engine from {onnx}")

@@ -11,16 +11,15 @@ from mfgan_ros.errors import BackendError
 from mfgan_ros.models_on_disk import INPUTS, OUTPUTS
 from mfgan_ros.runtimes.cpu import CpuRuntime
 from mfgan_ros.runtimes.cuda import Gpu, Queue
-from mfgan_ros.runtimes.engines import CachedPlan, import_tensorrt
+from mfgan_ros.runtimes.engines import CachedPlan, start_loader
 from mfgan_ros.runtimes.self_check import require_agreement
 
 
 class TensorRtRuntime:
     def __init__(self, model: Path, threads: int = 0) -> None:
         self._gpu = Gpu()
-        trt, log = import_tensorrt()
         self._gpu.enter()
-        self._loader = trt.Runtime(log)
+        self._loader = start_loader(self._gpu.cuda_major)
         self._reference = CpuRuntime(model, threads, precisions=("float16", "float32"))
 
     def open(self, width: int, height: int) -> "TensorRtStream":

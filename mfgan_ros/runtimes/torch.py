@@ -46,7 +46,9 @@ class TorchStream:
             self._enqueue()
         else:
             self._graph.replay()
-            torch.cuda.current_stream().synchronize()
+            done = torch.cuda.Event(blocking=True)  # waiting on the stream itself would spin
+            done.record()
+            done.synchronize()
         return self._enhanced.numpy(), self._summary.numpy()
 
     def reset(self) -> None:

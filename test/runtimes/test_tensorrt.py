@@ -1,4 +1,6 @@
 import gc
+import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from types import SimpleNamespace
@@ -7,14 +9,16 @@ import numpy as np
 import onnx
 import pytest
 import simulated_gpu
+import tensorrt_lean_bindings as lean
 import torch
 from made_images import difference, night_pair
 
 from mfgan_ros import StereoEnhancer
-from mfgan_ros.errors import BackendError
+from mfgan_ros.errors import BackendError, MfganError
 from mfgan_ros.models_on_disk import SHIPPED_MODEL, export_path
 from mfgan_ros.runtimes import choice, cuda, engines, tensorrt
 from mfgan_ros.runtimes.cpu import CpuRuntime
+from mfgan_ros.runtimes.self_check import MEAN_TOLERANCE, WORST_TOLERANCE
 
 FLOAT16 = export_path(SHIPPED_MODEL, "float16")
 # TensorRT-RTX accepts more than TensorRT 10.3 does. All these are in that version's list.
@@ -32,8 +36,23 @@ def real_plan():
 
 
 def streamed(enhancer):
-    enhancer.reset()
-    return np.array([enhancer(*pair) for pair in CLIP])
+    """The light falls slowly enough for the tone to lag, then time runs back, which resets it."""
+    stamps, lights = (0.0, 0.1, 0.2, 0.0, 0.1), (1.0, 0.8, 0.6, 0.8, 1.0)
+    pairs = [(np.array(CLIP[n % 3]) * light).astype(np.uint8) for n, light in enumerate(lights)]
+    return np.array([enhancer(*pair, stamp) for pair, stamp in zip(pairs, stamps, strict=True)])
+
+
+def difference_from_the_cpu(enhancer):
+    """Like the node, runs it on another thread than the one that started it."""
+    with ThreadPoolExecutor(1) as pool:
+        result = pool.submit(streamed, enhancer).result()
+    return difference(result, streamed(StereoEnhancer(FLOAT16, "cpu")))
+
+
+def started(backend="tensorrt"):
+    enhancer = StereoEnhancer(backend=backend)
+    enhancer.prepare(96, 64)
+    return enhancer
 
 
 def test_the_real_builder_builds_the_shipped_model():
@@ -56,38 +75,75 @@ def test_the_gpu_export_keeps_to_what_tensorrt_10_runs():
     ]
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("backend", ["tensorrt", "torch"])
-def test_a_real_gpu_agrees_with_the_cpu(backend):
-    on_gpu, on_cpu = StereoEnhancer(backend=backend), StereoEnhancer(FLOAT16, "cpu")
-    assert difference(streamed(on_gpu), streamed(on_cpu)).mean() < 1
+def test_a_real_gpu_agrees_with_the_cpu(backend, monkeypatch, tmp_path):
+    try:
+        choice.require_nvidia_driver()
+        cuda.Gpu()
+    except BackendError as error:
+        pytest.skip(f"needs a GPU: {error}")
+    if backend == "torch" and not torch.cuda.is_available():
+        pytest.skip("this torch sees no GPU")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    for _ in "built", "cached":
+        errors = difference_from_the_cpu(started(backend))
+        assert errors.mean((1, 2, 3)).max() < MEAN_TOLERANCE
+        assert errors.max() < WORST_TOLERANCE
+
+
+def test_too_old_a_tensorrt_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorrt", SimpleNamespace(__version__="8.6.2"))
+    monkeypatch.setattr(engines, "PACKAGES", ("tensorrt",))
+    with pytest.raises(BackendError, match=r"TensorRT is 8\.6\.2; install 10\.3 or later"):
+        engines.import_tensorrt.__wrapped__()
 
 
 @pytest.fixture
 def gpu(no_gpu, monkeypatch, tmp_path):
     driver = simulated_gpu.Driver()
     driver.engine, driver.builds = simulated_gpu.Engine(driver), []
-    loader = SimpleNamespace(Runtime=lambda log: driver.engine)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(choice, "require_nvidia_driver", lambda: None)
     # A class of its own, because memory may be freed after the patches are undone.
     simulated = type("SimulatedGpu", (cuda.Gpu,), {"call": staticmethod(driver.call)})
     monkeypatch.setattr(tensorrt, "Gpu", simulated)
-    monkeypatch.setattr(tensorrt, "import_tensorrt", lambda: (loader, None))
+    monkeypatch.setattr(engines.import_tensorrt()[0], "Runtime", lambda log: driver.engine)
     monkeypatch.setattr(engines, "build_plan", lambda *_: driver.builds.append(1) or real_plan())
     return driver
 
 
-def started(backend="tensorrt"):
-    enhancer = StereoEnhancer(backend=backend)
-    enhancer.prepare(96, 64)
-    return enhancer
-
-
 def test_the_graph_carries_the_state_from_pair_to_pair_on_any_thread(gpu):
-    with ThreadPoolExecutor(1) as pool:
-        result = pool.submit(streamed, started()).result()
-    assert difference(result, streamed(StereoEnhancer(FLOAT16, "cpu"))).max() <= 1
+    assert difference_from_the_cpu(started()).max() <= 1
+
+
+def test_waiting_for_the_gpu_leaves_the_core_free(gpu):
+    streamed(started())
+    assert gpu.spins == 0
+
+
+def test_a_tensorrt_for_a_newer_driver_is_refused_before_it_can_crash(gpu, monkeypatch):
+    gpu.version = 12080
+    monkeypatch.setattr(engines, "import_tensorrt", lambda: (lean, None))
+    with pytest.raises(BackendError, match="for CUDA 13 but the driver is for CUDA 12"):
+        started()
+
+
+@pytest.mark.parametrize("failing", ["Runtime", "Builder"])
+def test_auto_survives_a_tensorrt_that_cannot_start_cuda(gpu, monkeypatch, failing):
+    def fail(log):
+        raise TypeError("pybind11::init(): factory function returned nullptr")  # as in TensorRT 10
+
+    monkeypatch.setattr(engines, "build_plan", build_plan)
+    monkeypatch.setattr(engines.import_tensorrt()[0], failing, fail)
+    assert "nullptr" in started("auto").passed_over["tensorrt"]
+
+
+def test_a_model_copied_for_the_cpu_alone_runs_beside_a_gpu(gpu, tmp_path):
+    for file in SHIPPED_MODEL, export_path(SHIPPED_MODEL, "int8"):
+        shutil.copy(file, tmp_path)
+    assert StereoEnhancer(tmp_path / SHIPPED_MODEL.name).backend == "cpu"
+    with pytest.raises(MfganError, match=r"^\S+ has no ONNX file beside it"):
+        StereoEnhancer(tmp_path / SHIPPED_MODEL.name, "tensorrt")
 
 
 def test_memory_is_freed_with_the_stream(gpu):
