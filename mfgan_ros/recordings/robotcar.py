@@ -119,8 +119,6 @@ def _read_model(path: Path) -> list[list[float]]:
 def _read_table(path: Path, size: Size) -> Image:
     """For each undistorted pixel, the column and then the row that it comes from."""
     width, height = size
-    if path.stat().st_size < 1024 and b"git-lfs" in path.read_bytes():
-        raise MfganError(f"{path} is only a Git LFS pointer; run `git lfs pull` in the SDK's clone")
     if path.stat().st_size != 16 * width * height:
         raise MfganError(
             f"{path} has {path.stat().st_size} bytes, but a table for these {width}x{height} "

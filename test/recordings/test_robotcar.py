@@ -89,14 +89,10 @@ def test_a_chunk_that_only_one_eye_has_is_left_out(tmp_path, caplog):
     assert "chunks [2]" in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [(bytes(800), "cut short"), (b"version git-lfs\nsize 1\n", "git lfs pull")],
-)
-def test_a_table_that_is_cut_short_or_not_fetched_is_refused(content, cause, tmp_path):
+def test_a_table_that_is_cut_short_is_refused(tmp_path):
     root, models = made.robotcar(tmp_path), made.robotcar_models(tmp_path / "models")
-    (models / "stereo_wide_left_distortion_lut.bin").write_bytes(content)
-    with pytest.raises(MfganError, match=cause):
+    (models / "stereo_wide_left_distortion_lut.bin").write_bytes(bytes(800))
+    with pytest.raises(MfganError, match="cut short"):
         open_recording(root, models=str(models))
 
 
