@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mfgan_ros.errors import MfganError
+from mfgan_ros.recordings.image_files import frame_number
 from mfgan_ros.recordings.poses import read_trajectory, write_trajectory
 from mfgan_ros.recordings.sequence import FilePair
 from mfgan_ros.recordings.text import ns_to_seconds, read_rows, seconds_to_ns
@@ -75,13 +76,14 @@ def read_poses(path: Path, pairs: list[FilePair], numbers: Sequence[int] = ()) -
         return truth
     stamps = np.array([pair.stamp_ns for pair in pairs], np.int64)
     if truth.frames is None or np.array_equal(truth.frames, 1 + np.arange(len(pairs))):
-        return Trajectory(
-            truth.poses[rows_of_frames(path, len(truth), len(pairs), numbers)], stamps
-        )
-    _, rows, frames = np.intersect1d(
-        truth.frames, numbers or range(len(pairs)), return_indices=True
-    )
-    return Trajectory(truth.poses[rows], stamps[frames])
+        rows = rows_of_frames(path, len(truth), len(pairs), numbers)
+        return Trajectory(truth.poses[rows], stamps)
+    are_names = truth.frames[-1] >= len(pairs)  # too high to count the pairs
+    wanted = numbers or [frame_number(p.left) if are_names else n for n, p in enumerate(pairs)]
+    _, known, frames = np.intersect1d(truth.frames, wanted, return_indices=True)
+    if not len(known):
+        raise MfganError(f"{path} has no pose for any of the frames {wanted[0]} to {wanted[-1]}")
+    return Trajectory(truth.poses[known], stamps[frames])
 
 
 def write_poses(path: Path, truth: Trajectory | None, stamps_ns: Sequence[int]) -> None:

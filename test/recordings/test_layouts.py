@@ -117,6 +117,22 @@ def test_an_index_column_does_not_shift_the_truth(make, name, first, tmp_path):
     assert read(tmp_path) == expected
 
 
+@pytest.mark.parametrize("first", [3, 8])
+def test_a_plain_folders_poses_may_be_numbered_like_its_files(first, tmp_path):
+    root = made.plain(tmp_path)
+    expected, lines = read(root)[2], (root / "poses.txt").read_text().splitlines()
+    for path in sorted(root.rglob("*.png")):
+        path.rename(path.with_stem(f"frame{int(path.stem) - 8 + first}"))
+    made.put(root / "poses.txt", [f"{n} {line}" for n, line in enumerate(lines, first)][1:])
+    assert read(root)[2] == expected[1:]
+
+
+def test_poses_of_other_frames_are_refused(tmp_path):
+    made.put(made.kitti(tmp_path) / "poses.txt", ["70 1 0 0 0 0 1 0 0 0 0 1 0"])
+    with pytest.raises(MfganError, match="no pose for any of the frames 0 to 4"):
+        read(tmp_path)
+
+
 def test_kittis_colour_cameras_sit_beside_the_one_that_the_poses_belong_to(tmp_path):
     root = made.kitti(tmp_path)
     for camera in (0, 1):
