@@ -8,9 +8,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
 from mfgan_ros.odometry.pixels import as_grey_bytes
 from mfgan_ros.recordings import Recording
+from mfgan_ros.recordings.image_files import size_of
 from mfgan_ros.recordings.trajectory import Poses, Trajectory, rigid
 
 
@@ -68,8 +70,17 @@ class Track:
 
 def estimates_of(system: System, recording: Recording) -> Estimates:
     """Run a system on any calibrated recording. It never sees the ground truth."""
-    camera_to_rectified = rigid(recording.require_calibration().left.r, np.zeros(3))
-    pairs = as_grey_bytes(recording).rectified()
+    rig = recording.require_calibration()
+    camera_to_rectified = rigid(rig.left.r, np.zeros(3))
+
+    def calibrated(left: Image, right: Image) -> tuple[Image, Image]:
+        for size in size_of(left), size_of(right):
+            if size != rig.size:  # in a bag it may change midway
+                sizes = "{}x{} but the calibration is for {}x{}".format(*size, *rig.size)
+                raise MfganError(f"an image of {recording.name} is {sizes}")
+        return left, right
+
+    pairs = as_grey_bytes(recording).mapped(calibrated).rectified()
     with closing(system(Recording(pairs.name, pairs.frames, len(pairs), pairs.calibration))) as run:
         for estimate in run:
             pose = None if estimate.pose is None else estimate.pose @ camera_to_rectified

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from made_paths import estimates, straight, winding
 
+from mfgan_ros.errors import MfganError
 from mfgan_ros.odometry import Estimate, Track, run_odometry
 from mfgan_ros.recordings import Recording, StereoFrame
 from mfgan_ros.recordings.calibration import StereoCalibration
@@ -48,3 +49,15 @@ def test_a_system_gets_grey_bytes_and_no_ground_truth():
     frames = [StereoFrame(image, image, 0, "0")]
     run_odometry(system, Recording("12 bits", lambda: iter(frames), 1, rig, straight))
     assert seen == [(None, (48, 64), np.uint8, 255)]
+
+
+def test_no_system_gets_an_image_that_the_calibration_is_not_for():
+    image = np.zeros((48, 64), np.uint8)
+    rig = StereoCalibration.ideal((64, 48), 50, 50, 32, 24, 0.5)
+    frames = [StereoFrame(image, image, 0, "0"), StereoFrame(image, image[:24], 1, "1")]
+
+    def system(recording):
+        return (Estimate(frame.stamp_ns, np.eye(4)) for frame in recording.frames())
+
+    with pytest.raises(MfganError, match="is 64x24 but the calibration is for 64x48"):
+        run_odometry(system, Recording("bag", lambda: iter(frames), 2, rig))

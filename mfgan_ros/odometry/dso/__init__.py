@@ -11,8 +11,7 @@ from mfgan_ros.odometry.dso.views import Pinhole
 from mfgan_ros.odometry.dso.window import Rig
 from mfgan_ros.odometry.stalls import with_stalls
 from mfgan_ros.odometry.track import Estimate, Estimates
-from mfgan_ros.recordings import Recording, StereoFrame
-from mfgan_ros.recordings.calibration import Size
+from mfgan_ros.recordings import Recording
 
 FEWEST_POINTS, MOST_POINTS = 20, 100_000
 SMALLEST_PX = 16
@@ -38,11 +37,12 @@ class Dso:
 
     def _estimates(self, recording: Recording) -> Estimates:
         stereo = recording.require_calibration()
+        if min(stereo.size) < SMALLEST_PX:  # the compiled loops check no bounds
+            raise MfganError("images of {}x{} are too small for DSO".format(*stereo.size))
         camera = Pinhole(stereo.fx, stereo.fy, stereo.cx, stereo.cy)
         rig = Rig(camera, stereo.baseline_m, float(stereo.right.p[0, 2]) - stereo.cx)
         current: Map | None = None
         for frame, stalled in with_stalls(recording.frames()):
-            _require_size(frame, stereo.size)
             if current and not stalled and current.track(frame):
                 yield from current.settled()
                 continue
@@ -55,15 +55,3 @@ class Dso:
             else:
                 yield Estimate(frame.stamp_ns, None, 0)
         yield from current.settled(closing=True) if current else ()
-
-
-def _require_size(frame: StereoFrame, size: Size) -> None:
-    """The compiled loops check no bounds."""
-    if min(size) < SMALLEST_PX:
-        raise MfganError(f"images of {size[0]}x{size[1]} are too small for DSO")
-    for height, width in frame.left.shape, frame.right.shape:
-        if (width, height) != size:
-            raise MfganError(
-                f"frame {frame.name} is {width}x{height} but the calibration is for "
-                f"{size[0]}x{size[1]}"
-            )

@@ -25,7 +25,6 @@ def disparities(left: Array, right: Array, pixels: Array, shift_px: float, wante
         first = max(HALF_WIDTH_PX, int(x + shift_px - WIDEST_DISPARITY * width))
         count = min(width - HALF_WIDTH_PX, int(x + shift_px) + 3) - first
         if wanted <= 0 or count < 3:
-            found[n] = np.nan
             continue
         scores = _correlations(left, right, x, y, first, count, sums)
         best, rival = 0, -1.0

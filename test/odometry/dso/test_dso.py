@@ -5,7 +5,6 @@ import pytest
 from made_drives import showing, true_steps, turn, turn_pairs, without_motion, worst_miss_m
 
 from mfgan_ros import StereoEnhancer
-from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.score import Scoring, score_track
 from mfgan_ros.odometry import run_odometry
 from mfgan_ros.odometry.dso import Dso
@@ -91,12 +90,6 @@ def test_a_cut_to_another_scene_starts_a_new_map():
 def test_the_same_frames_give_the_same_poses():
     one, other = (run_odometry(QUICK, showing(turn_pairs()[:4])) for _ in range(2))
     np.testing.assert_array_equal(one.trajectory.poses, other.trajectory.poses)
-
-
-def test_a_frame_of_another_size_is_refused():
-    first, (left, right) = turn_pairs()[:2]
-    with pytest.raises(MfganError, match="is 480x100 but the calibration is for 480x272"):
-        run_odometry(QUICK, showing([first, (left, right[:100])]))
 
 
 def test_the_smallest_images_are_lost_and_do_not_crash():
