@@ -14,9 +14,8 @@ from scipy.spatial.transform import Rotation
 
 from mfgan_ros import StereoEnhancer
 from mfgan_ros.cli.inputs import add_input_options, open_input
-from mfgan_ros.cli.odometry import add_system_options, read_systems
 from mfgan_ros.cli.score import add_scoring_options
-from mfgan_ros.cli.systems import CAMERAS
+from mfgan_ros.cli.systems import CAMERAS, add_system_options, read_systems
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation import plots
 from mfgan_ros.evaluation.baselines import UNTOUCHED, model_method

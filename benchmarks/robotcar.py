@@ -14,8 +14,8 @@ from statistics import mean
 import numpy as np
 
 from benchmarks.results.section import Section
-from mfgan_ros.cli.odometry import add_system_options, read_systems
 from mfgan_ros.cli.score import numbers
+from mfgan_ros.cli.systems import add_system_options, read_systems
 from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.baselines import LOW_FAST, UNTOUCHED, Method, model_method
@@ -44,9 +44,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     if arguments.runs < 1 or any(len(part) != 2 for part in arguments.part or ()):
         parser.error("--runs is at least 1, and each --part is START,END")
     open_ = partial(open_recording, arguments.drive, models=arguments.models, crop=arguments.crop)
-    if open_().truth is None:
+    whole = open_()
+    if whole.truth is None:
         raise MfganError(f"{arguments.drive} has no ground truth; add its gps or rtk download")
-    parts = arguments.part or spread_parts(open_())
+    parts = arguments.part or spread_parts(whole)
     sequences = {f"{start:g} to {end:g} s": open_(start=start, end=end) for start, end in parts}
     model = model_method(StereoEnhancer(arguments.model))
     table = Section(["System", "Sequence", "Night", "Enhanced"])

@@ -10,10 +10,9 @@ from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from mfgan_ros.cli.inputs import add_input_options, open_input
-from mfgan_ros.cli.odometry import add_system_options, read_systems
 from mfgan_ros.cli.options import add_settings, read_settings
 from mfgan_ros.cli.score import add_scoring_options, numbers
-from mfgan_ros.cli.systems import CAMERAS
+from mfgan_ros.cli.systems import CAMERAS, add_system_options, read_systems
 from mfgan_ros.enhancer import EnhancerSettings, StereoEnhancer
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.baselines import BASELINES, UNTOUCHED, model_method

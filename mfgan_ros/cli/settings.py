@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from mfgan_ros.cli.inputs import add_input_options, input_source
+from mfgan_ros.cli.options import read_settings
 from mfgan_ros.cli.outputs import check_file
 from mfgan_ros.errors import MfganError
 from mfgan_ros.files import staged
-from mfgan_ros.recordings import Camera, Recording, StereoCalibration
+from mfgan_ros.recordings import Camera, InputOptions, Recording, StereoCalibration
 from mfgan_ros.recordings.slam_settings import SYSTEMS, settings_text
 
 
@@ -57,12 +58,13 @@ def _from_recording(recording: Recording, rate_hz: float) -> tuple[StereoCalibra
 def _from_camera(arguments: argparse.Namespace) -> tuple[StereoCalibration, float]:
     from mfgan_ros.ros.camera_info import read_camera_infos
 
-    topics = arguments.left or "left/camera_info", arguments.right or "right/camera_info"
+    options = read_settings(arguments, InputOptions)
+    topics = options.left or "left/camera_info", options.right or "right/camera_info"
     cameras = map(Camera.from_message, read_camera_infos(*topics))
-    rig = StereoCalibration(*cameras).cropped(arguments.crop)
+    rig = StereoCalibration(*cameras).cropped(options.crop)
     if not (rig.is_rectified or arguments.rectified or arguments.raw):
         raise MfganError(
             "camera_info describes image_raw and image_rect alike; "
             "say with --raw or --rectified which of them the system will be given"
         )
-    return rig, arguments.rate
+    return rig, options.rate

@@ -63,6 +63,13 @@ def test_settings_that_would_be_wrong_are_refused(make, cure, tmp_path, capsys):
     assert cure in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("option", ["--rate=0", "--left=/rig/left/camera_info"])
+def test_a_live_cameras_options_are_checked_before_it_is_waited_for(option, capsys):
+    pytest.importorskip("rclpy")
+    assert main(["settings", "--for=dso", option]) == 1
+    assert capsys.readouterr().err.startswith(f"mfgan: {option.partition('=')[0]} ")
+
+
 def test_a_live_camera_with_distortion_needs_to_be_told_which_images_are_used(tmp_path):
     rclpy = pytest.importorskip("rclpy")
     from sensor_msgs.msg import CameraInfo
