@@ -10,7 +10,8 @@ import mfgan_ros
 PACKAGE = Path(mfgan_ros.__file__).parent
 # A part may import only those in later layers, and the modules at the package's top.
 LAYERS = [
-    {"cli", "__main__"},
+    {"__main__"},
+    {"cli"},
     {"ros", "training", "evaluation"},
     {"live", "odometry"},
     {"recordings"},
@@ -28,15 +29,16 @@ def imports():
                 yield from ((path, part, [*node.module.split("."), a.name]) for a in node.names)
 
 
-def depth(part):
-    return next((n for n, layer in enumerate(LAYERS) if part in layer), len(LAYERS))
+def forbidden_to(part):
+    depth = next((n for n, layer in enumerate(LAYERS) if part in layer), len(LAYERS))
+    return set().union(*LAYERS[: depth + 1]) - {part}
 
 
 def test_imports_point_inward():
     outward = [
         f"{path.relative_to(PACKAGE)} imports {module[1]}"
         for path, part, module in imports()
-        if module[0] == "mfgan_ros" and depth(module[1]) < depth(part)
+        if module[0] == "mfgan_ros" and forbidden_to(part).intersection(module[1:2])
     ]
     assert outward == []
 

@@ -115,9 +115,7 @@ def read_image(path: Path) -> Image:
 
 
 def _decode(data: bytes) -> Image:
-    if data.startswith(png.SIGNATURE) and not png.is_whole_png(data):
-        raise MfganError("the PNG data is broken or cut short")
-    if data.startswith((png.SIGNATURE, JPEG_SIGNATURE)):  # this checks the size beforehand
+    if data.startswith((png.SIGNATURE, JPEG_SIGNATURE)):  # checked before they are decoded
         return images.decode(SimpleNamespace(format="image", data=data))
     flags, image = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION, None
     with suppress(cv2.error):

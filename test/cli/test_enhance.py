@@ -13,8 +13,6 @@ from mfgan_ros.cli import main
 from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.recordings import Recording, open_recording
 
-MFGAN = [sys.executable, "-m", "mfgan_ros"]
-
 
 def run(*arguments):
     return main(list(map(str, arguments)))
@@ -143,7 +141,8 @@ def test_only_force_replaces_an_output_and_only_if_it_is_a_recording(tmp_path, r
 def test_a_disk_that_takes_no_more_is_one_line_and_leaves_nothing(command, output, tmp_path):
     root = made.plain(tmp_path / "in")
     result = subprocess.run(
-        [*MFGAN, command, root, tmp_path / output],
+        # Without -B, Python would leave cut-off .pyc files, which break every later import.
+        [sys.executable, "-B", "-m", "mfgan_ros", command, root, tmp_path / output],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (600, 600)),
         capture_output=True,
         text=True,
@@ -166,10 +165,6 @@ def test_an_interruption_keeps_the_earlier_output(make, number, tmp_path, monkey
         return left, right
 
     monkeypatch.setattr(Recording, "enhanced", lambda self, _: self.mapped(interrupting))
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
-    try:
-        assert run("enhance", root, out, "--force") == 130
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    assert run("enhance", root, out, "--force") == 130
     assert snapshot(tmp_path) == before
     assert "interrupted" in capfd.readouterr().err

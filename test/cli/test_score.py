@@ -26,7 +26,7 @@ def test_json_has_the_errors_and_how_much_was_tracked(files, capsys):
 
 @pytest.mark.parametrize("options", [[], ["--scale"], ["--max-drift", "30"]])
 def test_a_wrong_scale_fails_unless_it_is_allowed(files, capsys, options):
-    main(["score", *files, *options])
+    assert main(["score", *files, *options]) == 0
     assert ("FAILED" in capsys.readouterr().out) == (not options)
 
 
