@@ -27,7 +27,9 @@ EXTRAS = {
     "orbslam3": ["pyorbslam3==0.1.1"],
 }
 EXTRAS["test"] = [
-    *(requirement for extra in EXTRAS.values() for requirement in extra),
+    *(package for name, extra in EXTRAS.items() if name != "orbslam3" for package in extra),
+    # Where ORB-SLAM3 has no wheel, its tests are skipped.
+    *(f"{package}; python_version < '3.14'" for package in EXTRAS["orbslam3"]),
     "torch==2.13.0",
     "pytest>=7",
     "hypothesis>=6",
