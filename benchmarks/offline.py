@@ -1,6 +1,6 @@
-"""Times the commands that work on files: python -m benchmarks.offline [overlap|commands|memory]
+"""Times the commands that work on files: python -m benchmarks.offline [TABLE...]
 
-By default the first two tables, at 1280x960. They need an idle machine.
+The tables are overlap, commands, training and, only when named, memory. They need an idle machine.
 """
 
 import os
@@ -19,22 +19,28 @@ from unittest import mock
 
 import cv2
 import numpy as np
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from mfgan_ros import StereoEnhancer
+from mfgan_ros.colour import luminance
 from mfgan_ros.enhancer import Image
 from mfgan_ros.night import Night
 from mfgan_ros.recordings import InputOptions, Recording, open_recording
 from mfgan_ros.recordings.bags.converting import write_bag
+from mfgan_ros.recordings.darkened import darkened
 from mfgan_ros.recordings.image_files import write_png
+from mfgan_ros.recordings.kitti import write_kitti
 from mfgan_ros.recordings.layouts import open_source
 from mfgan_ros.recordings.poses import write_trajectory
 from mfgan_ros.recordings.rendered import RenderedDrive
 from mfgan_ros.recordings.trajectory import Trajectory, rigid
+from mfgan_ros.training.recipe import Recipe, Stills, read_recipe
 
 CORES = len(os.sched_getaffinity(0))
 CAMERA = 1280, 960
 PAIRS = 60
 POSES = 4541  # as KITTI 00
+EVALUATED_SIZE, EVALUATED_PAIRS = (640, 360), 30
 
 Size = tuple[int, int]
 Row = list[str]
@@ -144,6 +150,8 @@ def commands() -> Iterator[Row]:
         rate = f"{(pairs - 1) / (whole - first):.0f} pairs/s"
         yield [name, f"{pairs} pairs, {kind}", f"{first:.2f}", f"{whole:.2f}", rate]
     yield ["score", f"{POSES} poses, KITTI", *(f"{scoring(n):.2f}" for n in (3, POSES)), ""]
+    drive = "{} pairs, {}x{}, one run".format(EVALUATED_PAIRS, *EVALUATED_SIZE)
+    yield ["evaluate", drive, "", f"{evaluating():.2f}", ""]
 
 
 def writing(name: str, kind: str, size: Size, pairs: int) -> tuple[float, float]:
@@ -160,6 +168,48 @@ def scoring(poses: int) -> float:
         return command("score", *paths)[0]
 
 
+@contextmanager
+def night_and_day(size: Size, pairs: int) -> Iterator[tuple[Path, Path]]:
+    """A rendered drive in grey, with its calibration and its poses."""
+    drive = (
+        RenderedDrive(*size, pairs).recording().mapped(lambda a, b: (luminance(a), luminance(b)))
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        write_kitti(drive, day := Path(scratch, "day"))
+        write_kitti(darkened(open_recording(day), 100), night := Path(scratch, "night"))
+        yield night, day
+
+
+def evaluating() -> float:
+    """ORB-SLAM3 and the image measures, for the model and every baseline."""
+    with night_and_day(EVALUATED_SIZE, EVALUATED_PAIRS) as (night, _):
+        return command("evaluate", night, "--runs=1", "--output", night.with_suffix(".html"))[0]
+
+
+def training() -> Iterator[Row]:
+    """The whole of `mfgan train` includes loading, validation, the exports and the verdict."""
+    yield ["Recipe", "Steps", "Whole, s", "A step, ms"]
+    with night_and_day(CAMERA, 12) as (night, day):
+        stills = [Stills(files=str(day / "image_0" / "*"))]
+        supervised = Recipe(format=1, stills=stills, stages=read_recipe("light").stages[:1])
+        (recipe := day.with_name("supervised.yaml")).write_text(supervised.model_dump_json())
+        for name, steps, arguments in (
+            ("adapt", 100, ["--night", night, "--day", day]),
+            ("light, first stage", 250, [recipe]),  # its pool of simulated clips must fill first
+        ):
+            output = day.with_name(f"{name}.safetensors")
+            whole = command("train", *arguments, "--steps", steps, "--output", output)[0]
+            step = step_seconds(output.with_suffix(".training") / "stage1")
+            yield [name, str(steps), f"{whole:.0f}", f"{1000 * step:.0f}"]
+
+
+def step_seconds(stage: Path) -> float:
+    """By the run's own log: the mean between its last two validations."""
+    log = EventAccumulator(str(stage)).Reload()
+    start, end = log.Scalars("validation/grey_levels")[-2], log.Scalars("simulated/supervised")[-1]
+    return float((end.wall_time - start.wall_time) / (end.step - start.step))
+
+
 def memory() -> Iterator[Row]:
     yield ["Peak MB", "1,000 pairs", "10,000 pairs"]
     for kind in "grey PNG", "grey .mcap", "grey .db3":
@@ -167,8 +217,8 @@ def memory() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (overlap, commands, memory)}
-    for name in sys.argv[1:] or ("overlap", "commands"):
+    tables = {table.__name__: table for table in (overlap, commands, training, memory)}
+    for name in sys.argv[1:] or ("overlap", "commands", "training"):
         for number, row in enumerate(tables[name]()):
             rule = "\n" + "|---" * len(row) + "|" if number == 0 else ""
             print(f"| {' | '.join(row)} |{rule}", flush=True)
