@@ -4,7 +4,8 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import wait
+from concurrent import futures
+from contextlib import suppress
 from statistics import median
 
 from mfgan_ros.enhancer import StereoEnhancer
@@ -95,8 +96,8 @@ class Runner:
             return None
         enhanced, duration_s = step.result()
         self._durations_s.append(duration_s)
-        usual_s = median(self._durations_s)
-        if self._must_keep_up and len(self._durations_s) >= 3 and usual_s > period_s:
+        is_judged = self._must_keep_up and len(self._durations_s) >= 3
+        if is_judged and (usual_s := median(self._durations_s)) > period_s:
             self._fail(f"is too slow, at {usual_s * 1e3:.0f} ms a pair")
         return enhanced
 
@@ -146,4 +147,8 @@ class Runner:
 
 def _finishes(step: Step, timeout_s: float) -> bool:
     """Waits in slices, so that a pause of the whole process does not count as a stall."""
-    return any(wait([step], timeout_s / 5).done for _ in range(5))
+    for _ in range(5):
+        with suppress(futures.TimeoutError):
+            step.exception(timeout_s / 5)
+            return True
+    return False

@@ -12,7 +12,6 @@ import cv2
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos_overriding_options import QoSOverridingOptions
@@ -32,6 +31,7 @@ from mfgan_ros.ros.diagnostics import Diagnostics
 from mfgan_ros.ros.follower import DEPTH, Follower, type_name
 from mfgan_ros.ros.messages import EYES, image_message
 from mfgan_ros.ros.session import RosLog, ros_node
+from mfgan_ros.ros.spinning import spin
 
 _GRAPH_PERIOD_S = 0.25
 _REPORT_PERIOD_S = 1.0
@@ -145,8 +145,5 @@ def run_node(
         package_log = logging.getLogger("mfgan_ros")
         package_log.handlers, package_log.propagate = [RosLog(node)], False
         pipeline = EnhancerNode(node, start).pipeline
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
-        while not signals:
-            executor.spin_once()
+        spin(node, lambda: bool(signals))
         pipeline.close()
