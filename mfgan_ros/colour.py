@@ -11,6 +11,7 @@ Image = NDArray[Any]
 SHRINK = 8
 # Grey levels. Below about this much light, colour is mostly noise and fades to grey.
 COLOUR_FLOOR = 24.0
+_MIDDLE = 128
 
 
 def luminance(image: Image) -> Image:
@@ -19,15 +20,24 @@ def luminance(image: Image) -> Image:
 
 def recolour(enhanced: Image, original: Image) -> Image:
     """Give a grey image the hues of the BGR image that it was made from."""
-    colours, after = (_shrunk(image).astype(np.float32) for image in (original, enhanced))
-    before = luminance(colours)[..., None]
-    after = after[..., None]
-    tint = (colours - before) * ((after + COLOUR_FLOOR) / (before + COLOUR_FLOOR))
+    tint: Image = cv2.resize(_tint(_shrunk(enhanced), _shrunk(original)), enhanced.shape[::-1])
+    grey = cv2.cvtColor(enhanced ^ _MIDDLE, cv2.COLOR_GRAY2BGR)
+    # Flipping the top bit makes bytes signed, which add with saturation four times as fast.
+    tint ^= _MIDDLE
+    cv2.add(grey.view(np.int8), tint.view(np.int8), tint.view(np.int8))
+    tint ^= _MIDDLE
+    return tint
+
+
+def _tint(enhanced: Image, original: Image) -> Image:
+    """What to add to each channel, around the middle grey."""
+    colours, after = original.astype(np.float32), enhanced.astype(np.float32)
+    before = luminance(colours)
+    planes = np.stack(cv2.split(colours)) - before
+    planes *= (after + COLOUR_FLOOR) / (before + COLOUR_FLOOR)
     # Less colour where a channel would clip, since clipping would change the luminance.
-    room = np.minimum(after, 255 - after) / np.maximum(_channel_peak(abs(tint)), 1)
-    small = np.rint(tint * np.minimum(room, 1) + 128).astype(np.uint8)
-    result = cv2.resize(small, enhanced.shape[::-1])
-    return cv2.addWeighted(cv2.cvtColor(enhanced, cv2.COLOR_GRAY2BGR), 1, result, 1, -128, result)
+    room = np.minimum(after, 255 - after) / abs(planes).max(0, initial=1)
+    return cv2.merge(list(np.rint(planes * np.minimum(room, 1) + _MIDDLE).astype(np.uint8)))
 
 
 def _shrunk(image: Image) -> Image:
@@ -38,7 +48,3 @@ def _shrunk(image: Image) -> Image:
     for factor in 2, 1:
         image = cv2.resize(image, (factor * columns, factor * rows), interpolation=cv2.INTER_AREA)
     return image
-
-
-def _channel_peak(image: Image) -> Image:
-    return np.maximum(np.maximum(image[..., :1], image[..., 1:2]), image[..., 2:])

@@ -1,8 +1,11 @@
 """The enhancer: one step for each stereo pair, and when to forget the pairs before it."""
 
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +20,11 @@ from mfgan_ros.runtimes.choice import FASTEST_FIRST, Choice
 from mfgan_ros.setting import setting
 
 Image = NDArray[Any]
+Result = TypeVar("Result")
 
 MAX_GAP_S = 0.5
 MAX_SIDE_PX = 8192
+_WORTH_A_THREAD_BYTES = 2**19
 
 
 class Enhancer(Protocol):
@@ -65,6 +70,7 @@ class StereoEnhancer:
         self.model_path = find_model(model)
         self._runtime = Choice(backend, self.model_path, threads)
         self._to_bytes = BitDepth(input_bits)
+        self._helper = None if threads == 1 else ThreadPoolExecutor(1)
         self._stream: Stream | None = None
         self._size = (0, 0)
         self._last_stamp: float | None = None
@@ -82,21 +88,15 @@ class StereoEnhancer:
         self, left: Image, right: Image, stamp: float | None = None
     ) -> tuple[Image, Image]:
         """Enhance one pair with the features kept from the pair before it. `stamp` is seconds."""
-        height, width = _size_of(left, right)
-        stream, bits = self.prepare(width, height), self._to_bytes.bits
+        stream, bits = self.prepare(*_size_of(left, right)), self._to_bytes.bits
         pair = self._to_bytes(left, right)
         # A looped bag or a gap: the past would ghost. A new depth: its tone would be wrong.
         if not continues(self._last_stamp, stamp) or bits != self._to_bytes.bits:
             self.reset()
-        for eye, blocks in zip(pair, stream.pair, strict=True):
-            pack(luminance(eye), blocks)
-        enhanced = [unpack(blocks, height, width) for blocks in self._step(stream)]
+        self._for_both_eyes(_write_blocks, pair, stream.pair)
+        enhanced = self._step(stream)
         self._last_stamp = stamp
-        left, right = (
-            grey if eye.ndim == 2 else recolour(grey, eye)
-            for grey, eye in zip(enhanced, pair, strict=True)
-        )
-        return left, right
+        return self._for_both_eyes(_read_blocks, pair, enhanced)
 
     def prepare(self, width: int, height: int) -> Stream:
         """Compile for a size ahead of its first pair. A new size forgets the past."""
@@ -112,6 +112,16 @@ class StereoEnhancer:
         self._last_stamp = None
         if self._stream is not None:
             self._stream.reset()
+
+    def _for_both_eyes(
+        self, work: Callable[[Image, Image], Result], pair: Sequence[Image], blocks: Image
+    ) -> tuple[Result, Result]:
+        """Large colour images go side by side, which beats OpenCV's threads on each in turn."""
+        if self._helper and pair[1].ndim == 3 and pair[1].size >= _WORTH_A_THREAD_BYTES:
+            with suppress(RuntimeError):  # executors refuse work once the main thread has ended
+                right = self._helper.submit(work, pair[1], blocks[1])
+                return work(pair[0], blocks[0]), right.result()
+        return work(pair[0], blocks[0]), work(pair[1], blocks[1])
 
     def _step(self, stream: Stream) -> Image:
         try:
@@ -130,6 +140,15 @@ def continues(last_stamp: float | None, stamp: float | None) -> bool:
     return last_stamp is None or stamp is None or 0 <= stamp - last_stamp <= MAX_GAP_S
 
 
+def _write_blocks(eye: Image, blocks: Image) -> None:
+    pack(luminance(eye), blocks)
+
+
+def _read_blocks(eye: Image, blocks: Image) -> Image:
+    grey = unpack(blocks, *eye.shape[:2])
+    return grey if eye.ndim == 2 else recolour(grey, eye)
+
+
 def _size_of(left: Image, right: Image) -> tuple[int, int]:
     for name, eye in ("left", left), ("right", right):
         if not isinstance(eye, np.ndarray):
@@ -146,4 +165,4 @@ def _size_of(left: Image, right: Image) -> tuple[int, int]:
     if left.shape[:2] != right.shape[:2]:
         sizes = [f"{eye.shape[1]}x{eye.shape[0]}" for eye in (left, right)]
         raise MfganError(f"the right image is {sizes[1]} but the left is {sizes[0]}")
-    return left.shape[0], left.shape[1]
+    return left.shape[1], left.shape[0]

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -10,6 +12,7 @@ from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.image_measures import matched_cells
 from mfgan_ros.models_on_disk import PRECISIONS, SHIPPED_MODEL, export_path
 from mfgan_ros.night import Night
+from mfgan_ros.timing import night_pairs
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +46,24 @@ def test_night_comes_out_brighter_and_closer_to_the_scene(enhancer):
     assert bright.mean() > 3 * dark[0].mean()
     before, after = (correlation(detail(i), detail(noiseless)) for i in (dark[0], bright))
     assert after > 1.3 * before
+
+
+def test_large_colour_pair_is_the_same_on_any_number_of_threads(enhancer):
+    pair = night_pairs(640, 480, colour=True)[0]
+    assert np.array_equal(StereoEnhancer(backend="cpu", threads=2)(*pair), enhancer(*pair))
+
+
+def test_thread_that_outlives_the_main_one_can_still_enhance():
+    script = """
+import threading, numpy, mfgan_ros
+def work():
+    threading.main_thread().join()
+    print(enhancer(*numpy.zeros((2, 480, 640, 3), "uint8"))[1].shape)
+enhancer = mfgan_ros.StereoEnhancer(backend="cpu")
+threading.Thread(target=work).start()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "(480, 640, 3)\n", done.stderr
 
 
 def test_daylight_is_left_nearly_alone(enhancer):
