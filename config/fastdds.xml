@@ -1,11 +1,11 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS with 64 MB of shared memory for images, and UDP for other hosts. -->
+<!-- Fast DDS with 32 MB of shared memory for images, and UDP for other hosts. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
       <transport_id>large_shared_memory</transport_id>
       <type>SHM</type>
-      <segment_size>67108864</segment_size>
+      <segment_size>33554432</segment_size>
       <!-- Images travel in fragments of 64 KB, and each takes a place in the queue. -->
       <port_queue_capacity>2048</port_queue_capacity>
     </transport_descriptor>
@@ -16,6 +16,14 @@
   </transport_descriptors>
   <participant profile_name="large_images" is_default_profile="true">
     <rtps>
+      <!-- When the default five announcements are missed, the next comes only after 3 s. -->
+      <builtin>
+        <discovery_config>
+          <initialAnnouncements>
+            <count>20</count>
+          </initialAnnouncements>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
         <transport_id>udp</transport_id>

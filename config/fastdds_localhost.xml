@@ -5,7 +5,7 @@
     <transport_descriptor>
       <transport_id>large_shared_memory</transport_id>
       <type>SHM</type>
-      <segment_size>67108864</segment_size>
+      <segment_size>33554432</segment_size>
       <!-- Images travel in fragments of 64 KB, and each takes a place in the queue. -->
       <port_queue_capacity>2048</port_queue_capacity>
     </transport_descriptor>
@@ -20,6 +20,14 @@
   </transport_descriptors>
   <participant profile_name="large_images" is_default_profile="true">
     <rtps>
+      <!-- When the default five announcements are missed, the next comes only after 3 s. -->
+      <builtin>
+        <discovery_config>
+          <initialAnnouncements>
+            <count>20</count>
+          </initialAnnouncements>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
         <transport_id>udp</transport_id>

@@ -17,20 +17,21 @@ class BlurAndTone:
         self._gamma = gamma
         self._kernel = cv2.getGaussianKernel(2 * round(2 * sigma_px) + 1, sigma_px)
         self._brightness: float | None = None
+        self._adaptation = _ADAPTATION
 
     def __call__(
         self, left: Image, right: Image, stamp: float | None = None
     ) -> tuple[Image, Image]:
         left, right = self._blur(left), self._blur(right)
         if self._brightness is not None:
-            self._gamma += _ADAPTATION * (_gamma_for(left, self._brightness) - self._gamma)
+            self._gamma += self._adaptation * (_gamma_for(left, self._brightness) - self._gamma)
+            self._adaptation = _ADAPTATION
         curve = np.rint(255 * np.linspace(0, 1, _LEVELS) ** self._gamma).astype(np.uint8)
         return curve.take(left, mode="clip"), curve.take(right, mode="clip")
 
-    def match(self, image: Image, enhanced: Image) -> None:
-        """From now on, hold the mean brightness that another enhancer gave to `image`."""
-        self._brightness = float(enhanced.mean())
-        self._gamma = _gamma_for(self._blur(image), self._brightness)
+    def hold(self, brightness: float) -> None:
+        """Meet this mean grey level with the next pair, and follow it slowly from then on."""
+        self._brightness, self._adaptation = brightness, 1.0
 
     def reset(self) -> None:
         """There are no past frames to forget."""

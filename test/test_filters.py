@@ -13,9 +13,9 @@ def test_flat_image_follows_the_gamma(dtype):
     assert (left == round(255 * 0.2**0.5)).all()
 
 
-def test_matched_brightness_is_met_at_once_and_followed_slowly():
+def test_held_brightness_is_met_at_once_and_followed_slowly():
     image, plain = dark(320, 240), BlurAndTone()
-    plain.match(image, np.full_like(image, 120))
+    plain.hold(120)
     assert plain(image, image)[0].mean() == pytest.approx(120, abs=2)
     means = [plain(image * 3, image * 3)[0].mean() for _ in range(100)]
     assert means[-1] == pytest.approx(120, abs=2)

@@ -4,6 +4,8 @@ import argparse
 import atexit
 import os
 
+from mfgan_ros.live.memory import reuse_freed_images
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_ros_arguments(parser)
@@ -19,6 +21,7 @@ def add_ros_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    reuse_freed_images()  # importing rclpy starts threads
     from mfgan_ros.ros.node import run_node  # so that --help works without ROS
 
     run_node(arguments.ros_args)

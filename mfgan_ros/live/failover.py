@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import asdict, replace
 
+import cv2
+
 from mfgan_ros.enhancer import EnhancerSettings, Image, StereoEnhancer
 from mfgan_ros.filters import BlurAndTone
 from mfgan_ros.live.lane import Pair
@@ -33,7 +35,6 @@ class Failover:
         if first.backend != "cpu":
             self._runners.append(Runner(restart("cpu"), must_keep_up=True, timeout_s=timeout_s))
         self._filter = BlurAndTone()
-        self._last_left: Pair | None = None  # before and after the network
         self._last_stamp = 0.0
         self._periods_s = deque([_LONGEST_PERIOD_S], maxlen=16)
 
@@ -52,11 +53,10 @@ class Failover:
             patience_s = period_s * (1.5 if runner is self._runners[-1] else 1.0)
             enhanced = runner.attempt((left, right), stamp, period_s, patience_s)
             if enhanced is not None:
-                self.serving, self._last_left = runner.backend, (left, enhanced[0])
+                self.serving = runner.backend
+                self._filter.hold(_brightness(enhanced[0]))
                 return enhanced
-        if self._last_left is not None:
-            self._filter.match(*self._last_left)
-        self.serving, self._last_left = FILTER, None
+        self.serving = FILTER
         self.filtered += 1
         return self._filter(left, right)
 
@@ -69,3 +69,8 @@ class Failover:
             self._periods_s.append(min(stamp - self._last_stamp, _LONGEST_PERIOD_S))
         self._last_stamp = stamp
         return min(self._periods_s)
+
+
+def _brightness(image: Image) -> float:
+    """Every eighth row is enough."""
+    return cv2.mean(image.reshape(len(image), -1)[::8])[0]

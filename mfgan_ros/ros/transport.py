@@ -9,7 +9,7 @@ from pathlib import Path
 CONFIG = Path(__file__).parents[1] / "config"
 VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _DEFAULT_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
-_SEGMENT_BYTES = 64 * 2**20
+_SEGMENT_BYTES = 32 * 2**20
 _SHARED_MEMORY = Path("/dev/shm")
 
 
@@ -51,7 +51,7 @@ def obstacle(environment: Mapping[str, str]) -> str | None:
         if Path(name).exists():
             return f"the working folder has a {name}"
     free = shutil.disk_usage(_SHARED_MEMORY).free if _SHARED_MEMORY.is_dir() else 0
-    if free < 2 * _SEGMENT_BYTES:
+    if free < 4 * _SEGMENT_BYTES:  # camera, node and SLAM each take one
         return f"{_SHARED_MEMORY} has only {free >> 20} MB free (in Docker, use --ipc=host)"
     return None
 

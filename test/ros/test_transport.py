@@ -54,5 +54,5 @@ def test_profile_takes_effect_and_opens_no_address_beyond_this_host():
     stock, stock_mb, _ = inspect(plain | {"FASTDDS_BUILTIN_TRANSPORTS": "DEFAULT"})
     assert re.search("using the shared-memory profile .*localhost", log)
     assert "PROFILES_FILE" not in log  # as in Kilted's warning about the old name
-    assert stock_mb < 64 <= our_mb
+    assert stock_mb < 32 <= our_mb
     assert ours - {"0100007F"} <= stock  # 127.0.0.1
