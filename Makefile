@@ -19,7 +19,7 @@ results: .venv/.test
 	$(BIN)/python -m benchmarks.results "$(DATA)" $(if $(DSO),--dso "$(DSO)")
 
 speed: .venv/.test
-	$(BIN)/python -m benchmarks.speed "$(DATA)/../peers"
+	$(BIN)/python -m benchmarks.speed --peers "$(DATA)/../peers"
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -2,10 +2,11 @@
 
 Latency runs from the camera's first publish call until a consumer with default QoS has both eyes.
 Camera and consumer are this process, and share the machine's cores with the node. All the measures
-together take about four minutes, and need an idle machine.
+together take about ten minutes, and need an idle machine.
 """
 
 import multiprocessing
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.graph import Rig, cpu_seconds, megabytes, message
+from benchmarks.sizes import SIZES
 from mfgan_ros import StereoEnhancer, images
 from mfgan_ros.odometry import OrbSlam3, run_odometry
 from mfgan_ros.recordings.rendered import RenderedDrive
@@ -63,6 +65,7 @@ class Camera(NamedTuple):
 
 
 COLOUR, BAYER = Camera(encoding="bgr8"), Camera(encoding="bayer_gbrg8")
+CAMERAS = [*(Camera(*size) for size in SIZES), COLOUR, BAYER]
 
 
 class Run(NamedTuple):
@@ -133,21 +136,20 @@ def print_header(*names: str) -> None:
 
 def latency() -> None:
     """Median ms at 16 Hz. The target for the last column is 1.25 or less."""
-    sizes = (320, 192), (752, 480), (1241, 376), (1024, 768), (1280, 960), (1920, 1200)
     print_header("Pair", "Enhancer", "Bare relay", "Node", "Worst", "Node / (enhancer + relay)")
     with node(stall_timeout_ms=PATIENT_MS) as ours, relay() as bare:
-        for camera in *(Camera(*size) for size in sizes), COLOUR, BAYER:
+        for camera in CAMERAS:
             own = camera.own_ms()
-            base, run = (warmed(rig, camera, RATE_HZ, 1.5) for rig in (bare, ours))
+            base, run = (warmed(rig, camera, RATE_HZ, 3) for rig in (bare, ours))
             cells = [f"{ms:.1f}" for ms in (own, base.ms(50), run.ms(50), run.ms(100))]
             print_row(camera, *cells, f"{run.ms(50) / (own + base.ms(50)):.2f}")
 
 
-def highest_rate(rig: Rig, camera: Camera, ceiling_hz: float) -> float:
+def highest_rate(rig: Rig, camera: Camera, own_hz: float) -> float:
     """Bisects, as ros2_benchmark does. The queue lets a short run pass slightly above its limit."""
-    low, high, best = 0.0, 1.1 * ceiling_hz, 0.0
+    low, high, best = 0.3 * own_hz, 1.1 * own_hz, 0.0
     for _ in range(5):
-        run = warmed(rig, camera, (middle := (low + high) / 2), 1.8)
+        run = warmed(rig, camera, (middle := (low + high) / 2), 3)
         if run.loss < MAX_LOSS:
             low, best = middle, max(best, run.sent_hz)
         else:
@@ -156,13 +158,38 @@ def highest_rate(rig: Rig, camera: Camera, ceiling_hz: float) -> float:
 
 
 def rate() -> None:
-    """The highest rate with under 5% loss. The target for the last column is 80% or more."""
-    print_header("Pair", "Enhancer alone, Hz", "Node, Hz", "Share")
-    with node(stall_timeout_ms=PATIENT_MS) as rig:
-        for camera in Camera(320, 192), Camera(), COLOUR, BAYER:
-            own_hz = 1e3 / camera.own_ms()
-            hz = highest_rate(rig, camera, own_hz)
-            print_row(camera, round(own_hz), round(hz), f"{hz / own_hz:.0%}")
+    """The highest rate with under 5% loss. The target for the share is 80% or more."""
+    print_header("Pair", "Threads", "Enhancer alone, Hz", "Node, Hz", "Share")
+    for threads in 0, 1:
+        with node(threads, PATIENT_MS) as rig:
+            for camera in CAMERAS:
+                own_hz = 1e3 / camera.own_ms(threads)
+                hz = highest_rate(rig, camera, own_hz)
+                print_row(camera, threads, round(own_hz), round(hz), f"{hz / own_hz:.0%}")
+
+
+def cost() -> None:
+    """CPU ms for a pair, at half the enhancer's own rate."""
+    columns = "Pair", "Enhancer alone", "Bare relay", "Node", "Camera and consumer"
+    print_header(*columns, "Share that a node as cheap as the relay could reach")
+    with node(stall_timeout_ms=PATIENT_MS) as ours, relay() as bare:
+        for camera in CAMERAS:
+            own_ms = camera.own_ms()
+            (relayed, ends), (whole, _) = (
+                cpu_ms(rig, camera, 500 / own_ms) for rig in (bare, ours)
+            )
+            own = own_ms * len(os.sched_getaffinity(0))
+            cells = [f"{ms:.1f}" for ms in (own, relayed, whole, ends)]
+            print_row(camera, *cells, f"{own / (own + relayed + ends):.0%}")
+
+
+def cpu_ms(rig: Rig, camera: Camera, rate_hz: float) -> list[float]:
+    """For each pair, in the rig's child and in this process."""
+    warmed(rig, camera, rate_hz, 0.5)
+    pids = rig.processes[0].pid, os.getpid()
+    before = list(map(cpu_seconds, pids))
+    pairs = len(stream(rig, camera, rate_hz, 3).latencies_ms)
+    return [1e3 * (cpu_seconds(pid) - old) / pairs for pid, old in zip(pids, before, strict=True)]
 
 
 def overload() -> None:
@@ -265,7 +292,8 @@ def cores_used(pid: int, work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 if __name__ == "__main__":
-    measures = {f.__name__: f for f in (latency, rate, overload, competition, failure, footprint)}
+    every = latency, rate, cost, overload, competition, failure, footprint
+    measures = {measure.__name__: measure for measure in every}
     for name in sys.argv[1:] or measures:
         print(f"\n{name}: {measures[name].__doc__}\n")
         measures[name]()

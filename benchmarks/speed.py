@@ -1,4 +1,4 @@
-"""The enhancer beside its rivals, in one run: python -m benchmarks.speed PEERS_FOLDER."""
+"""The enhancer beside its rivals, in one run: python -m benchmarks.speed --peers FOLDER."""
 
 import argparse
 import math
@@ -13,6 +13,7 @@ from pathlib import Path
 import cv2
 
 from benchmarks.peers import PEERS, RUNTIMES, Peer
+from benchmarks.sizes import SIZES
 from mfgan_ros.cli.options import image_size
 from mfgan_ros.enhancer import Enhancer, Image, StereoEnhancer
 from mfgan_ros.models_on_disk import INPUTS, SHIPPED_MODEL, export_path
@@ -22,7 +23,6 @@ from mfgan_ros.networks.resnet import Resnet
 from mfgan_ros.runtimes.cpu import CpuRuntime, openvino
 from mfgan_ros.timing import night_pairs, time_side_by_side
 
-SIZES = [(320, 192), (752, 480), (1241, 376), (1001, 667), (1280, 960), (1920, 1200)]
 FIRST_PAIR = (
     "import numpy, mfgan_ros; mfgan_ros.StereoEnhancer()(*numpy.zeros((2, 960, 1280), 'uint8'))"
 )
@@ -53,11 +53,10 @@ def against_resnet(arguments: argparse.Namespace) -> None:
         save_generator(Resnet(), checkpoint)
         export(checkpoint, "float16", export_path(checkpoint, "float32"))
         enhancers = {"light": StereoEnhancer(), "resnet": StereoEnhancer(checkpoint)}
-        light, resnet = time_side_by_side(enhancers, night_pairs(320, 192), repeats=15).values()
-    print(
-        f"320x192 on {enhancers['light'].backend}: light {light.median_ms:.2f} ms, "
-        f"resnet {resnet.median_ms:.0f} ms, {resnet.median_ms / light.median_ms:.0f}x"
-    )
+        timings = time_side_by_side(enhancers, night_pairs(320, 192), arguments.repeats)
+    for name, (ms, _) in timings.items():
+        print(f"320x192, {name} on {enhancers[name].backend}: {ms:.2f} ms, {1e3 / ms:.0f} pairs/s")
+    print(f"light is {timings['resnet'].median_ms / timings['light'].median_ms:.0f} times as fast")
 
 
 def start_up(arguments: argparse.Namespace) -> None:
@@ -92,11 +91,13 @@ def _demosaiced(enhancer: Enhancer, left: Image, right: Image) -> tuple[Image, I
 def main() -> None:
     parts = {part.__name__: part for part in (against_peers, against_resnet, start_up, work)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peers", type=Path, help="the folder with the rivals' published weights")
+    parser.add_argument("--peers", type=Path, help="the folder with the rivals' published weights")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--sizes", nargs="+", type=image_size, default=SIZES, metavar="WxH")
-    parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--repeats", type=int, default=20)
     arguments = parser.parse_args()
+    if "against_peers" in arguments.parts and not arguments.peers:
+        parser.error("against_peers needs --peers")
     for name in arguments.parts:
         parts[name](arguments)
 
