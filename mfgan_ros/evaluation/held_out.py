@@ -20,6 +20,7 @@ TITLES = {
 }
 # Shares by which a measure must change to count; a few frames of flow are noisier than matches.
 CELLS_MARGIN, FLOW_MARGIN = 0.05, 0.15
+LEAST_CHANGE_PX = 0.1  # the flow itself is no finer
 LOST_FLOW_PX = 3.0  # errors above this come from fast motion or gaps, and say nothing of a model
 
 Measures = dict[str, float]
@@ -49,7 +50,8 @@ def verdict(before: Measures, after: Measures, rival: str) -> str:
     """Any clear loss outweighs every gain."""
     gains, losses = list[str](), list[str]()
     for name in TITLES.keys() & before.keys() & after.keys() - {"disparity_shift_px"}:
-        if name.endswith("_px") and min(before[name], after[name]) > LOST_FLOW_PX:
+        low, high = sorted([before[name], after[name]])
+        if name.endswith("_px") and (low > LOST_FLOW_PX or high - low < LEAST_CHANGE_PX):
             continue
         sign, margin = (1, CELLS_MARGIN) if name == "matched_cells" else (-1, FLOW_MARGIN)
         change = sign * (after[name] - before[name])

@@ -194,6 +194,10 @@ def test_one_clear_loss_decides_the_verdict(after, word):
     assert verdict(before, before | after, "the old one").startswith(word)
 
 
+def test_hundredths_of_a_pixel_do_not_decide():
+    assert verdict({"e_st_px": 0.14}, {"e_st_px": 0.11}, "the old one").startswith("no clear")
+
+
 def test_flow_that_is_lost_for_both_models_does_not_decide():
     before, after = {"matched_cells": 20, "e_st_px": 8}, {"matched_cells": 80, "e_st_px": 11}
     assert verdict(before, after, "the old one").startswith("better")
