@@ -84,9 +84,7 @@ class Comparison:
             score_trajectory(recording.truth, recording.truth, self.scoring)
         runs: dict[str, dict[str, list[Run]]] = {name: {} for name in self.systems}
         for seed in range(self.runs if self.systems else 1):
-            seen = (
-                recording if darkness is None else _kept(darkened(recording, darkness, seed=seed))
-            )
+            seen = recording if darkness is None else _shared_night(recording, darkness, seed)
             for name, system in self.systems.items():
                 for method, run in self._run_methods(system, seen).items():
                     runs[name].setdefault(method, []).append(run)
@@ -132,8 +130,9 @@ class Comparison:
         return replace(recording, frames=frames)
 
 
-def _kept(night: Recording) -> Recording:
+def _shared_night(day: Recording, darkness: float, seed: int) -> Recording:
     """Simulating a night costs as much as tracking it, so all methods share one that fits."""
-    if 2 * next(night.frames()).left.nbytes * len(night) > MOST_KEPT_BYTES:
+    night = darkened(day, darkness, seed=seed)
+    if 2 * next(day.frames()).left.nbytes * len(day) > MOST_KEPT_BYTES:
         return night
     return replace(night, frames=list(night.frames()).__iter__)
