@@ -61,7 +61,9 @@ def _ros() -> Iterator[Finding]:
         utilities = importlib.import_module("rclpy.utilities")
         importlib.import_module("mfgan_ros.ros.node")
     except ImportError as error:
-        yield "FAIL", "ROS 2", f"{error}; source ROS's setup.bash, or pip install '.[ros]'"
+        mark = "" if error.name == "rclpy" else "FAIL"  # recordings need no ROS
+        cure = "source ROS's setup.bash or, without ROS, pip install '.[ros]'"
+        yield mark, "ROS 2", f"{error}; for the node, {cure}"
         return
     middleware = utilities.get_rmw_implementation_identifier()
     yield "ok", "ROS 2", f"{os.environ.get('ROS_DISTRO', 'from pip')}, {middleware}"
