@@ -29,8 +29,8 @@ def cycle(
     there: Generator, back: Generator, critic: nn.Module, video: Video
 ) -> tuple[Terms, Tensor]:
     """One direction of the paper's equations 1 to 7, and the current fake pair."""
-    previous, current = there(video.pairs, first=1)
-    (reconstructed,) = back(torch.stack([previous, current]), first=1)
+    previous, current = fakes = there(video.pairs, first=1)
+    (reconstructed,) = back(fakes.clamp(0, 1), first=1)  # no tone is defined beyond black and white
     terms = {
         "adversarial": losses.least_squares(critic(current), real=True),
         "cycle": losses.dissimilarity(reconstructed, video.pairs[2]),

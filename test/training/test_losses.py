@@ -2,7 +2,9 @@ import pytest
 import torch
 from made_images import day_pair
 
-from mfgan_ros.training import losses
+from mfgan_ros.networks.light import Light
+from mfgan_ros.training import losses, objectives
+from mfgan_ros.training.footage import Video
 from mfgan_ros.training.losses import Flows
 from mfgan_ros.training.recipe import Stage, Weights
 from mfgan_ros.training.simulated import SimulatedNights
@@ -55,3 +57,13 @@ def test_simulated_clips_are_seeded_and_their_flow_is_true():
         losses.stereo(clips.target[-1], clips.flows())
         < losses.stereo(clips.target[-1], backward) / 3
     )
+
+
+def test_fake_that_is_darker_than_black_leaves_the_cycle_finite():
+    def there(pairs, first):
+        return torch.full_like(pairs[first:], -0.05)
+
+    still = torch.zeros(1, 3, 3, 32, 32)
+    video = Video(torch.full((3, 1, 2, 32, 32), 0.5), Flows(still[:, :2], still[:, 2]))
+    terms, _ = objectives.cycle(there, Light(level=0.06), torch.mean, video)
+    assert all(term.isfinite() for term in terms.values())
