@@ -3,8 +3,10 @@
 import argparse
 import importlib
 import logging
+import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 
 from mfgan_ros.errors import MfganError
@@ -48,6 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # because a script's background jobs start with it ignored.
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, signal.default_int_handler)
+    sys.unraisablehook = _repeat_lost_interrupt
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except KeyboardInterrupt:
@@ -65,6 +68,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = f"{error.name} is missing; {first}{install}"
     print(f"mfgan: {message}", file=sys.stderr)
     return 1
+
+
+def _repeat_lost_interrupt(ignored: "sys.UnraisableHookArgs") -> None:
+    """Python drops an interrupt that lands in a finaliser, and the command would run on."""
+    if ignored.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(ignored)
 
 
 def _dispatch(argv: list[str]) -> int:
