@@ -113,6 +113,9 @@ def _drop_problems(first: _Moment, last: _Moment, eyes: Sequence[Eye]) -> Iterat
         yield Problem("unpaired", WARN, text)
     if dropped["out_of_order"]:
         yield Problem("out_of_order", WARN, f"pairs on {both} came out of order")
+    if dropped["start_up"]:
+        text = f"{dropped['start_up'] // 2} pairs were dropped while the model was starting"
+        yield Problem("start_up", WARN, text)
     if dropped["overload"]:
         text = (
             f"{dropped['overload'] // 2} pairs were dropped to keep up, at "

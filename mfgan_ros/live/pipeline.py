@@ -17,7 +17,7 @@ from mfgan_ros.live.lane import Pair
 from mfgan_ros.live.settings import LiveSettings
 from mfgan_ros.pairing import LEFT, RIGHT, Pairer
 
-DROP_CAUSES = ("unpaired", "repeated_stamp", "out_of_order", "overload", "bad_frame")
+DROP_CAUSES = ("unpaired", "repeated_stamp", "out_of_order", "start_up", "overload", "bad_frame")
 _PROOF_OF_STAMPS_S = 0.05
 _DRAIN_S = 1.0
 
@@ -73,7 +73,8 @@ class Pipeline:
             self._received[eye] += 1
             if pair := self._pairer.add(eye, images.stamp_ns(message), message):
                 job = _Job(pair, now, self._dropped["repeated_stamp"])
-                self._dropped["overload"] += 2 * self._backlog.push(job, now)
+                cause = "overload" if self._published else "start_up"
+                self._dropped[cause] += 2 * self._backlog.push(job, now)
                 self._changed.notify()
 
     def tally(self) -> Tally:
