@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,7 +16,6 @@ from mfgan_ros.ros.recorder import Recorder
 from mfgan_ros.ros.session import ros_node
 from mfgan_ros.ros.transport import stay_on_this_host
 
-Process = subprocess.Popen[str]
 _START_S, _DRAIN_S = 120.0, 5.0
 
 
@@ -26,14 +24,14 @@ def run_demo(play_arguments: Sequence[str], node_arguments: Sequence[str], lengt
     namespace = ["-r", f"__ns:=/mfgan_demo_{os.getpid()}"]
     with (
         ros_node("recorder", namespace) as node,
-        _enhancer(*namespace, *node_arguments) as enhancer,
+        _process("node", "--ros-args", *namespace, *node_arguments) as enhancer,
+        _process("play", *play_arguments, "--wait-for=2", "--ros-args", *namespace) as player,
     ):
         outputs = [node.resolve_topic_name(f"enhanced/{eye}/image") for eye in EYES]
         if not _spin(node, enhancer, lambda: all(map(node.count_publishers, outputs)), _START_S):
             raise MfganError("the node did not appear; `mfgan doctor` checks the installation")
         recorder = Recorder(node, sample_index=length // 2)  # the player's second subscriber
-        with _process("play", *play_arguments, "--wait-for=2", "--ros-args", *namespace) as player:
-            _spin(node, enhancer, lambda: player.poll() is not None)
+        _spin(node, enhancer, lambda: player.poll() is not None)
         if player.returncode:
             raise MfganError("the player failed")
         _spin(node, enhancer, lambda: len(recorder.sent_at) >= length, _DRAIN_S)
@@ -41,23 +39,8 @@ def run_demo(play_arguments: Sequence[str], node_arguments: Sequence[str], lengt
 
 
 @contextmanager
-def _enhancer(*ros_arguments: str) -> Iterator[Process]:
-    """Relays its log, but not the warning of a silent camera: here it only awaits the player."""
-    with _process("node", "--ros-args", *ros_arguments, stderr=subprocess.PIPE) as process:
-        news = (line for line in process.stderr or () if "no images on" not in line)
-        relay = threading.Thread(target=sys.stderr.writelines, args=[news])
-        relay.start()
-        try:
-            yield process
-        finally:
-            process.terminate()
-            relay.join()
-
-
-@contextmanager
-def _process(*arguments: str, stderr: int | None = None) -> Iterator[Process]:
-    command = [sys.executable, "-m", "mfgan_ros", *arguments]
-    with subprocess.Popen(command, stderr=stderr, errors="replace") as process:
+def _process(*arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
+    with subprocess.Popen([sys.executable, "-m", "mfgan_ros", *arguments]) as process:
         try:
             yield process
         finally:
@@ -66,7 +49,7 @@ def _process(*arguments: str, stderr: int | None = None) -> Iterator[Process]:
 
 def _spin(
     node: Node,
-    enhancer: Process,
+    enhancer: "subprocess.Popen[bytes]",
     is_done: Callable[[], bool],
     timeout_s: float = float("inf"),
 ) -> bool:
