@@ -52,7 +52,8 @@ PRESETS = {
     "reference": Sensor(),
     "bayer": Sensor(4.0, 16.0, mosaic=(0.6, 0.5), row_noise_e=0.3, hot_pixel_share=1e-4),
     "webcam": Sensor(2.0, 24.0, 10, curve=2.0, black_level=16, smear_px=0.7, jpeg_quality=80),
-    # Training draws neither column noise nor a log curve, so this one tests generalisation.
+    # Training draws neither column noise nor a log curve, so these test generalisation.
+    "striped": Sensor(column_noise_e=1.5, pedestal=0.002),
     "unseen": Sensor(4.0, 6.0, 14, column_noise_e=0.4, pedestal=0.001, curve="log"),
 }
 

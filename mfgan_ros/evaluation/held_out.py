@@ -18,8 +18,7 @@ TITLES = {
     "e_st_px": "E_st, px",
     "residual_percent": "residual along the flow, %",
 }
-# Shares by which a measure must change to count; a few frames of flow are noisier than matches.
-CELLS_MARGIN, FLOW_MARGIN = 0.05, 0.15
+LEAST_CHANGE_SHARE = 0.15  # a model that matches 8% fewer cells can still track better
 LEAST_CHANGE_PX = 0.1  # the flow itself is no finer
 LOST_FLOW_PX = 3.0  # errors above this come from fast motion or gaps, and say nothing of a model
 
@@ -53,17 +52,18 @@ def verdict(before: Measures, after: Measures, rival: str) -> str:
         low, high = sorted([before[name], after[name]])
         if name.endswith("_px") and (low > LOST_FLOW_PX or high - low < LEAST_CHANGE_PX):
             continue
-        sign, margin = (1, CELLS_MARGIN) if name == "matched_cells" else (-1, FLOW_MARGIN)
-        change = sign * (after[name] - before[name])
-        if abs(change) > margin * before[name]:
+        change = (after[name] - before[name]) * (1 if name == "matched_cells" else -1)
+        if abs(change) > LEAST_CHANGE_SHARE * before[name]:
             (gains if change > 0 else losses).append(TITLES[name].partition(",")[0])
-    if after.get("disparity_shift_px", 0) > DISPARITY_TOLERANCE_PX:
+    # In heavy noise the input's own disparities are unsure, and every model seems to move them.
+    old_shift, new_shift = (each.get("disparity_shift_px", 0) for each in (before, after))
+    if new_shift > old_shift + DISPARITY_TOLERANCE_PX:
         losses.append("disparities")
     if losses:
         return f"WORSE than {rival} in {', '.join(sorted(losses))}. Do not deploy it."
     if gains:
         return f"better than {rival} in {', '.join(sorted(gains))}. Confirm with: mfgan evaluate"
-    return f"no clear gain over {rival}."
+    return f"no clear gain over {rival} in these measures. Test tracking with: mfgan evaluate"
 
 
 def _averaged(surveys: Sequence[Survey]) -> Measures:

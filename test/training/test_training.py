@@ -194,6 +194,11 @@ def test_one_clear_loss_decides_the_verdict(after, word):
     assert verdict(before, before | after, "the old one").startswith(word)
 
 
+def test_disparities_that_both_models_move_do_not_decide():
+    before, after = {"disparity_shift_px": 0.6}, {"disparity_shift_px": 0.7}
+    assert verdict(before, after, "the old one").startswith("no clear")
+
+
 def test_hundredths_of_a_pixel_do_not_decide():
     assert verdict({"e_st_px": 0.14}, {"e_st_px": 0.11}, "the old one").startswith("no clear")
 
