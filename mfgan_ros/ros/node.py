@@ -32,6 +32,7 @@ from mfgan_ros.ros.follower import DEPTH, Follower, type_name
 from mfgan_ros.ros.messages import EYES, image_message
 from mfgan_ros.ros.session import RosLog, ros_node
 from mfgan_ros.ros.spinning import spin
+from mfgan_ros.runtimes import thread_count
 
 _GRAPH_PERIOD_S = 0.25
 _REPORT_PERIOD_S = 1.0
@@ -52,8 +53,7 @@ class EnhancerNode:
             topics = ", ".join(self._own_topics)
             raise MfganError(f"the inputs and outputs must be four topics, not {topics}")
 
-        if model.threads:
-            cv2.setNumThreads(model.threads)  # decoding and colour have a pool of their own
+        cv2.setNumThreads(thread_count(model.threads))  # decoding and colour have their own pool
         self._enhancer = Failover(model, settings.stall_timeout_ms / 1e3, start)
         self.pipeline = Pipeline(self._enhancer, settings, sources, self._publish, model.input_bits)
         self._health = Health(self._enhancer, time.monotonic())

@@ -1,10 +1,13 @@
 """One module for each way to run a model, and the interface that they share."""
 
+import os
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
 from mfgan_ros.blocks import Bytes
+
+MAX_AUTOMATIC_THREADS = 4  # more gain little, and SLAM needs the cores
 
 
 class Stream(Protocol):
@@ -22,3 +25,7 @@ class Runtime(Protocol):
     """Starts quickly, or raises BackendError with the reason that it cannot run here."""
 
     def open(self, width: int, height: int) -> Stream: ...
+
+
+def thread_count(setting: int) -> int:
+    return setting or min(len(os.sched_getaffinity(0)), MAX_AUTOMATIC_THREADS)

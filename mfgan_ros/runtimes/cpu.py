@@ -1,6 +1,5 @@
 """The CPU runtime: OpenVINO, in int8 where the model has such an export."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from mfgan_ros.models_on_disk import (
     find_export,
     read_metadata,
 )
+from mfgan_ros.runtimes import thread_count
 
 # Importing OpenVINO imports its model converter, which reports usage over the network. The
 # runtime needs no converter and carries on without one.
@@ -32,15 +32,13 @@ if _modules[_CONVERTER] is None:
 
 __all__ = ["CpuRuntime", "openvino"]
 
-MAX_AUTOMATIC_THREADS = 4  # more gain little, and SLAM needs the cores
-
 
 class CpuRuntime:
     def __init__(
         self, model: Path, threads: int = 0, precisions: tuple[str, ...] = ("int8", "float32")
     ) -> None:
         self.path = find_export(model, precisions)
-        self._threads = threads or min(len(os.sched_getaffinity(0)), MAX_AUTOMATIC_THREADS)
+        self._threads = thread_count(threads)
         self._core = openvino.Core()
         try:
             self._model = self._core.read_model(self.path.read_bytes())
