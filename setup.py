@@ -12,7 +12,7 @@ EXTRAS = {
         "ros-diagnostic-msgs==5.3.6",
         "ros-std-srvs==5.3.6",
     ],
-    "gpu": ["cuda-bindings>=12.8"],
+    "gpu": ["cuda-bindings>=12.9.1"],  # earlier ones hold the GIL while they wait
     "train": [
         "torch>=2.9",
         "onnx>=1.17",
@@ -69,7 +69,7 @@ setup(
         "opencv-python-headless>=4.5",
         "openvino>=2025.1",
         "pyyaml>=5.4",
-        "rosbags>=0.11",
+        "rosbags>=0.11,<0.12",  # the bag writer reaches into its storage
         "scipy>=1.8",
         "tqdm>=4.60",
     ],

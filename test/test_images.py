@@ -152,7 +152,7 @@ def test_decoding_agrees_with_cv_bridge():
         if not subprocess.run([python, "-c", "import cv_bridge"], capture_output=True).returncode:
             break
     else:
-        pytest.skip("cv_bridge is not installed")
+        pytest.skip("cv_bridge is missing: apt install python3-cv-bridge")
     rng, jobs = np.random.default_rng(0), []
     for encoding in images.ENCODINGS:
         if "UC" in encoding or encoding in ("uyvy", "yuyv", "yuv422_yuy2"):
