@@ -8,7 +8,7 @@ from rclpy.node import Node
 
 
 def spin(node: Node, is_done: Callable[[], bool]) -> None:
-    """Timers and services still go to the executor. QoS events and `is_done` wait for a timer.
+    """Timers, services and QoS events still go to the executor. `is_done` is asked at each wake.
 
     rclpy's EventsExecutor is as fast, but Humble lacks it, and it can crash when a subscription
     with event callbacks is destroyed.
@@ -21,7 +21,7 @@ def spin(node: Node, is_done: Callable[[], bool]) -> None:
 
 
 def _deliver_messages(node: Node) -> bool:
-    """Waits as `rclpy.wait_for_message` does. True if a timer or a service is ready too."""
+    """Waits as `rclpy.wait_for_message` does. True if the executor has work."""
     subscriptions = list(node.subscriptions)
     timers, services = list(node.timers), list(node.services)
     waiting = rclpy_implementation.WaitSet(
@@ -40,4 +40,5 @@ def _deliver_messages(node: Node) -> bool:
             taken := each.handle.take_message(each.msg_type, False)
         ):
             each.callback(taken[0])
-    return any(map(waiting.get_ready_entities, ("timer", "service")))
+    # Fast DDS also ends the wait for a subscription's QoS event, until that has been taken.
+    return not ready or any(map(waiting.get_ready_entities, ("timer", "service")))
