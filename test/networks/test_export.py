@@ -31,8 +31,6 @@ def as_a_whole(generator):
     ("model", "backend"), [(export_path(SHIPPED_MODEL, "float32"), "cpu"), (SHIPPED_MODEL, "torch")]
 )
 def test_streaming_matches_torch_on_the_whole_clip(model, backend):
-    if backend == "torch" and torch.cuda.is_available():
-        pytest.skip("on a GPU, torch runs in half precision")
     assert difference(streamed(model, backend), as_a_whole(load_generator(SHIPPED_MODEL))).max() < 1
 
 

@@ -14,6 +14,7 @@ from mfgan_ros.odometry.deepvo.frames import Shrink
 from mfgan_ros.odometry.deepvo.network import Layout, Network, motion_loss
 from mfgan_ros.odometry.deepvo.weights import load_network, save_network
 from mfgan_ros.recordings import StereoFrame
+from mfgan_ros.recordings.rendered import RenderedDrive
 from mfgan_ros.recordings.trajectory import Trajectory, rigid
 from mfgan_ros.training import deepvo, progress
 from mfgan_ros.training.deepvo import draw_clips, read_runs, train_deepvo
@@ -37,7 +38,8 @@ def panning(seed, length):
         [[np.cos(a), 0, np.sin(a)], [0, 1, 0], [-np.sin(a), 0, np.cos(a)]] for a in shifts / 20
     ]
     truth = Trajectory(rigid(np.array(turns), np.zeros((length, 3))), np.arange(length) * 10**8)
-    return replace(turn(), frames=lambda: iter(frames), length=length, read_truth=lambda: truth)
+    drive = RenderedDrive(32, 16, length).recording()
+    return replace(drive, frames=lambda: iter(frames), read_truth=lambda: truth)
 
 
 @pytest.fixture(scope="module")
