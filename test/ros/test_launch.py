@@ -11,13 +11,13 @@ import pytest
 pytest.importorskip("launch_ros")
 
 from fake_messages import dark
-from ros_rig import Rig
+from ros_rig import Rig, same_pixels
 
 # isort: split
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo
 
-from mfgan_ros import images
+from mfgan_ros import StereoEnhancer
 from mfgan_ros.recordings.kitti import write_kitti
 from mfgan_ros.recordings.rendered import RenderedDrive
 from mfgan_ros.ros.messages import EYES
@@ -75,9 +75,10 @@ def test_node_goes_between_a_camera_and_a_consumer_that_already_run(rig):
     received.append(rig.listen("slam/left/camera_info", CameraInfo))
     rig.node.create_timer(0.1, lambda: rig.send() or info.publish(CameraInfo()))
     inputs = [f"{eye}:=cam/{eye}/image_raw" for eye in EYES]
-    launch(rig, *inputs, *(f"{eye}_output:=slam/{eye}/image" for eye in EYES))
+    outputs = [f"{eye}_output:=slam/{eye}/image" for eye in EYES]
+    launch(rig, *inputs, *outputs, "stall_timeout_ms:=60000")
     rig.wait(lambda: all(received))
-    assert images.decode(received[0][-1]).mean() > 2 * dark().mean()
+    assert same_pixels(received[0][0], StereoEnhancer()(dark(), dark())[0])
 
 
 def test_unknown_preset_lists_the_known(rig):
