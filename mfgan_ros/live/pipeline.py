@@ -11,7 +11,7 @@ from mfgan_ros import images
 from mfgan_ros.bit_depth import BitDepth
 from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
-from mfgan_ros.live.backlog import Backlog
+from mfgan_ros.live.backlog import MAX_PAIRS, Backlog
 from mfgan_ros.live.failover import Failover
 from mfgan_ros.live.lane import Pair
 from mfgan_ros.live.settings import LiveSettings
@@ -73,7 +73,8 @@ class Pipeline:
             self._received[eye] += 1
             if pair := self._pairer.add(eye, images.stamp_ns(message), message):
                 job = _Job(pair, now, self._dropped["repeated_stamp"])
-                cause = "overload" if self._published else "start_up"
+                # The pairs that waited for the model to be compiled are no sign of overload.
+                cause = "overload" if self._published > 2 * MAX_PAIRS else "start_up"
                 self._dropped[cause] += 2 * self._backlog.push(job, now)
                 self._changed.notify()
 

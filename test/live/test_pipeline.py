@@ -8,8 +8,10 @@ from mfgan_ros.live.pipeline import Pipeline
 from mfgan_ros.live.settings import LiveSettings
 
 
-@pytest.mark.parametrize(("published_before", "cause"), [(0, "start_up"), (1, "overload")])
-def test_drops_before_the_first_pair_are_not_called_overload(published_before, cause):
+@pytest.mark.parametrize(
+    ("published_before", "cause"), [(0, "start_up"), (2, "start_up"), (MAX_PAIRS + 1, "overload")]
+)
+def test_drops_from_the_first_backlog_are_not_called_overload(published_before, cause):
     steps, entered = threading.Semaphore(published_before), []
 
     def enhance(left, right, stamp):
