@@ -7,3 +7,8 @@ class MfganError(Exception):
 
 class BackendError(MfganError):
     """A runtime cannot start, or failed while it ran a model."""
+
+
+def blames_input(error: BaseException) -> bool:
+    """The images or the model are at fault, not the runtime."""
+    return isinstance(error, MfganError) and not isinstance(error, BackendError)

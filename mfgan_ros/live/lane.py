@@ -8,14 +8,10 @@ from concurrent.futures import Future
 from typing import Any
 
 from mfgan_ros.enhancer import Image, StereoEnhancer
-from mfgan_ros.errors import BackendError, MfganError
+from mfgan_ros.errors import blames_input
 
 Pair = tuple[Image, Image]
 Step = Future[tuple[Pair, float]]  # the enhanced pair, and the seconds that it took
-
-
-def blames_input(error: BaseException) -> bool:
-    return isinstance(error, MfganError) and not isinstance(error, BackendError)
 
 
 class Lane:

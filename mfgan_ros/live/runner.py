@@ -9,7 +9,8 @@ from contextlib import suppress
 from statistics import median
 
 from mfgan_ros.enhancer import StereoEnhancer
-from mfgan_ros.live.lane import Lane, Pair, Step, blames_input
+from mfgan_ros.errors import blames_input
+from mfgan_ros.live.lane import Lane, Pair, Step
 
 FIRST_STEP_S = 3.0  # includes compiling the model for the image size
 MIN_TIMEOUT_S = 0.05  # the scheduler alone can delay a thread by nearly as much

@@ -4,7 +4,7 @@ import ctypes
 import logging
 from pathlib import Path
 
-from mfgan_ros.errors import BackendError, MfganError
+from mfgan_ros.errors import BackendError, blames_input
 from mfgan_ros.runtimes import Runtime, Stream
 
 FASTEST_FIRST = ("tensorrt", "torch", "cpu")
@@ -49,8 +49,8 @@ class Choice:
         """Any error: a broken CUDA set-up can show as TypeError, OSError or ValueError too."""
         reason = " ".join(str(error).split()) or type(error).__name__
         if len(self._candidates) == 1:
-            if isinstance(error, MfganError) and not isinstance(error, BackendError):
-                raise error  # the model is at fault
+            if blames_input(error):
+                raise error
             raise BackendError(f"the {self.backend} backend cannot start: {reason}") from error
         self.passed_over[self._candidates.pop(0)] = reason
 
