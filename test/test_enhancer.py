@@ -92,6 +92,7 @@ def test_output_is_not_shifted(enhancer, width, height):
     views = day[0], Night(30)(*day)[0]
     # Upside down, the bias from the scene's shading changes sign, unlike a true shift.
     upright, turned = shift(*views), shift(*(np.rot90(view, 2).copy() for view in views))
+    assert np.abs(upright).max() < 0.1
     assert np.abs(upright + turned).max() / 2 < 0.1
 
 

@@ -41,7 +41,7 @@ def children(monkeypatch):
 def test_daylight_kitti_drifts_as_stock_orbslam3_does(data):
     recording = open_recording(data / "test/kitti/sequences/06")
     score = score_track(recording.truth, run_odometry(OrbSlam3(), recording))
-    assert score.t_rel_percent < 1.0  # about 0.6, and runs vary by 0.2
+    assert score.t_rel_percent == pytest.approx(0.6, abs=0.3)
     assert (score.tracked_share, score.restarts) == (1, 0)
 
 
