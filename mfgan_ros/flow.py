@@ -21,14 +21,14 @@ def dense_flow(source: Field, target: Field, guess: Field | None = None) -> Fiel
     return np.asarray(dis.calc(np.ascontiguousarray(source), np.ascontiguousarray(target), guess))
 
 
-def warp(image: Field, flow: Field) -> Field:
+def warp(image: Field, flow: Field, interpolation: int = cv2.INTER_LINEAR) -> Field:
     """`image` sampled where `flow` points; NaN where that lies outside."""
     y, x = np.indices(flow.shape[:2], np.float32)
     return cv2.remap(
         image.astype(np.float32),
         x + flow[..., 0],
         y + flow[..., 1],
-        cv2.INTER_LINEAR,
+        interpolation,
         borderValue=(np.nan,) * 4,
     )
 
