@@ -27,9 +27,7 @@ def staged(target: Path) -> Iterator[Path]:
             if target.exists():  # a power cut must not cost both the old and the new
                 for path in [*draft.rglob("*"), draft]:
                     _flush(path)
-            if draft.is_dir() and target.exists():  # a rename cannot replace a folder with files
-                target.rename(Path(scratch, f"{target.name}.replaced"))
-            draft.replace(target)
+            _replace(target, draft)
     except BaseException:
         with suppress(OSError):  # another program has put something there
             for folder in new_folders:
@@ -54,6 +52,18 @@ def flushing(file: Path) -> Iterator[None]:
             done.set()
     flushes.result()
     _flush(file)
+
+
+def _replace(target: Path, draft: Path) -> None:
+    """A rename cannot replace a folder with files, so that steps aside first."""
+    aside = draft.with_name(f"{draft.name}.replaced")
+    try:
+        if draft.is_dir() and target.exists():
+            target.rename(aside)
+        draft.replace(target)
+    finally:
+        if aside.exists() and not target.exists():  # interrupted between the two
+            aside.rename(target)
 
 
 def _flush(path: Path) -> None:

@@ -45,3 +45,14 @@ def test_a_disk_error_in_the_background_is_not_lost(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", fail_once)
     with pytest.raises(OSError, match="bad sector"), flushing(tmp_path):
         assert failed.wait(60)
+
+
+def test_an_interruption_between_the_two_renames_keeps_the_old_folder(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    made.put(old := tmp_path / "out/old.txt", "old")
+    monkeypatch.setattr(type(tmp_path), "replace", interrupt)
+    with pytest.raises(KeyboardInterrupt), staged(tmp_path / "out") as draft:
+        made.put(draft / "new.txt", "new")
+    assert old.read_text() == "old"

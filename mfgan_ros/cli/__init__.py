@@ -46,11 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand; whatever the user can mend ends as one line on stderr."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("mfgan_ros").setLevel(logging.INFO)
-    # Both signals unwind the stack, so that half-written output is removed. SIGINT is set too,
-    # because a script's background jobs start with it ignored.
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, signal.default_int_handler)
-    sys.unraisablehook = _repeat_lost_interrupt
+    _unwind_on_signals()
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except KeyboardInterrupt:
@@ -58,6 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except (MfganError, OSError) as error:
         message = str(error)
+    except MemoryError as error:
+        message = f"out of memory. {error}".strip()
     except ModuleNotFoundError as error:
         extra = EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])
         if extra is None:
@@ -68,6 +66,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = f"{error.name} is missing; {first}{install}"
     print(f"mfgan: {message}", file=sys.stderr)
     return 1
+
+
+def _unwind_on_signals() -> None:
+    """So that half-written output is removed."""
+
+    def terminate(*_: object) -> None:
+        # `timeout` and a closing terminal signal twice, which would cut the clean-up short.
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs start with it off
+    signal.signal(signal.SIGTERM, terminate)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+    sys.unraisablehook = _repeat_lost_interrupt
 
 
 def _repeat_lost_interrupt(ignored: "sys.UnraisableHookArgs") -> None:

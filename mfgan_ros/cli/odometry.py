@@ -8,12 +8,11 @@ from pathlib import Path
 from tqdm import tqdm
 
 from mfgan_ros.cli.inputs import add_input_options, input_source
-from mfgan_ros.cli.outputs import check_file
+from mfgan_ros.cli.outputs import add_force, output_file
 from mfgan_ros.cli.score import describe
 from mfgan_ros.cli.systems import add_system_options, read_systems
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.score import Scoring, score_track
-from mfgan_ros.files import staged
 from mfgan_ros.odometry.track import Track, estimates_of
 from mfgan_ros.recordings.poses import FORMATS, write_trajectory
 
@@ -24,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="a calibrated stereo recording")
     parser.add_argument("output", type=Path, help="the pose file to write, one pose a frame")
     parser.add_argument("--format", choices=FORMATS, default="kitti", help="default: %(default)s")
-    parser.add_argument("--force", action="store_true", help="replace an earlier output")
+    add_force(parser)
     add_system_options(parser)
     add_input_options(parser)
 
@@ -34,10 +33,12 @@ def run(arguments: argparse.Namespace) -> None:
     if others:
         raise MfganError("give one --system or one --command; mfgan evaluate compares several")
     source = input_source(arguments.input, arguments)
-    check_file(arguments.output, source, arguments.force)
     recording = source.recording()
     truth = recording.truth  # a fault in it should show before the run
-    with staged(arguments.output) as draft, closing(estimates_of(system, recording)) as estimates:
+    with (
+        output_file(arguments.output, arguments, source) as draft,
+        closing(estimates_of(system, recording)) as estimates,
+    ):
         track = Track.chain(tqdm(estimates, total=len(recording), unit="pair", disable=None))
         if not track.tracked.any():
             raise MfganError(f"no frame of {recording.name} was tracked")

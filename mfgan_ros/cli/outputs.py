@@ -1,8 +1,10 @@
-"""The output of the commands that read a recording: whole or absent, and never the input."""
+"""The output of commands: whole or absent, and never the input."""
 
 import argparse
+import glob
 import logging
 import os
+import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,35 +18,66 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from mfgan_ros.cli.inputs import add_input_options, input_source
 from mfgan_ros.errors import MfganError
 from mfgan_ros.files import staged
-from mfgan_ros.recordings import Recording, StereoFrame
-from mfgan_ros.recordings.layouts import Source, layout_of
+from mfgan_ros.overwriting import check_output, real_path, write_manifest
+from mfgan_ros.recordings import Recording, StereoFrame, bags
+from mfgan_ros.recordings.layouts import Source
 
 LOG_PERIOD_S = 10
+INPUT_OPTIONS = ("estimate", "vocabulary", "weights", "saliency", "labels")
 
 log = logging.getLogger(__name__)
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace an earlier output")
 
 
 def add_input_and_output(parser: argparse.ArgumentParser, output_help: str) -> None:
     parser.add_argument("input", type=Path, help="a bag, a data set's sequence, or a folder")
     parser.add_argument("output", type=Path, help=output_help)
-    parser.add_argument("--force", action="store_true", help="replace an earlier output")
+    add_force(parser)
     add_input_options(parser)
+
+
+@contextmanager
+def output_file(
+    output: Path, arguments: argparse.Namespace, source: Source | None
+) -> Iterator[Path]:
+    """The path to write, which becomes `output` if the block completes. Enter it before the work.
+
+    The inputs that it spares are `source` and the files that `arguments` name; see `add_force`.
+    """
+    if output.is_dir():
+        raise MfganError(f"{output} is a folder; name a file")
+    with _output(output, arguments, source) as draft:
+        yield draft
 
 
 @contextmanager
 def source_and_draft(arguments: argparse.Namespace) -> Iterator[tuple[Source, Path]]:
     """The input, and the path to write, which becomes the output if the block completes."""
-    source = input_source(arguments.input, arguments)
-    output = Path(os.path.realpath(arguments.output))
-    _check(output, source, arguments.force)
+    source, output = input_source(arguments.input, arguments), arguments.output
+    with _output(output, arguments, source) as draft:
+        if output.is_file() and output.suffix.lower() not in bags.SUFFIXES:
+            raise MfganError(f"{output} is a file and no bag, so even --force will not replace it")
+        yield source, draft
+
+
+@contextmanager
+def _output(output: Path, arguments: argparse.Namespace, source: Source | None) -> Iterator[Path]:
+    inputs = _named_inputs(arguments) + (source.paths if source else [])
+    check_output(output, inputs, arguments.force)
+    real = real_path(output)
     try:
-        with staged(output) as draft:
-            yield source, draft
-            _check(output, source, arguments.force)  # hours may have passed
+        with staged(real) as draft:
+            yield draft
+            if draft.is_dir():
+                write_manifest(draft)
+            check_output(output, inputs, arguments.force)  # hours may have passed
     except OSError as error:
-        if error.filename and not str(error.filename).startswith(str(output.parent / ".partial-")):
+        if error.filename and not str(error.filename).startswith(str(real.parent / ".partial-")):
             raise
-        raise MfganError(f"cannot write {arguments.output}: {error.strerror or error}") from error
+        raise MfganError(f"cannot write {output}: {error.strerror or error}") from error
 
 
 def rewrite(arguments: argparse.Namespace, change: Callable[[Recording], Recording]) -> None:
@@ -74,33 +107,15 @@ def progress(output: Path) -> Iterator[Callable[[Recording], Recording]]:
     print(f"wrote {count} pairs to {output} in {time.monotonic() - started:.1f} s")
 
 
-def check_file(output: Path, source: Source | None, force: bool) -> None:
-    """For a command whose output is one file."""
-    if output.exists() and not output.is_file():
-        raise MfganError(f"{output} is a folder or a device; name a file")
-    if source:
-        _spare_input(output.resolve(), source)
-        if output.resolve() == (source.root / "poses.txt").resolve():
-            raise MfganError(f"{output} is where the input keeps its ground truth; choose another")
-    if output.exists() and output.stat().st_size and not force:
-        raise MfganError(f"{output} exists; add --force to replace it")
-
-
-def _spare_input(output: Path, source: Source) -> None:
-    inputs = [path.resolve() for path in source.paths]
-    if source.root.resolve().is_relative_to(output) or any(
-        path.is_relative_to(output) or output.is_relative_to(path) for path in inputs
-    ):
-        raise MfganError(f"{output} would overwrite the input, {source.root}; choose another")
-
-
-def _check(output: Path, source: Source, force: bool) -> None:
-    _spare_input(output, source)
-    if output.is_mount() or output == Path.cwd():  # finished output takes the folder's place
-        raise MfganError(f"{output} is in use as a mount point or working folder; name one inside")
-    if not output.exists() or (output.is_dir() and not any(output.iterdir())):
-        return
-    if not force:
-        raise MfganError(f"{output} exists; add --force to replace it")
-    if layout_of(output) is None:  # a slip of the hand must not cost a home folder
-        raise MfganError(f"{output} is no recording, so even --force will not replace it")
+def _named_inputs(arguments: argparse.Namespace) -> list[Path]:
+    given = vars(arguments)
+    paths = [given[name] for name in INPUT_OPTIONS if given.get(name)]
+    if given.get("truth") and given["truth"].is_file():
+        paths.append(given["truth"])
+    if given.get("model"):  # what runs is an export beside it
+        model = Path(given["model"]).expanduser()
+        paths += [model, *model.parent.glob(f"{glob.escape(model.stem)}*.onnx")]
+    for command in given.get("command", ()):
+        words = (word.rpartition("=")[2] for word in shlex.split(command))
+        paths += map(Path, filter(os.path.isfile, words))
+    return paths

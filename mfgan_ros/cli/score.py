@@ -9,6 +9,7 @@ import numpy as np
 
 from mfgan_ros.cli.inputs import add_input_options, input_source
 from mfgan_ros.cli.options import read_settings
+from mfgan_ros.cli.outputs import add_force, output_file
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.metrics import aligned
 from mfgan_ros.evaluation.score import Score, Scoring, score_trajectory
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scale", action="store_true", help="also align the scale, for monocular")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--plot", type=Path, help="draw both paths into this .png, .svg or .pdf")
+    add_force(parser)
     add_scoring_options(parser)
     add_input_options(parser)
 
@@ -53,9 +55,10 @@ def numbers(text: str) -> tuple[float, ...]:
 
 def run(arguments: argparse.Namespace) -> None:
     scoring = Scoring(arguments.max_drift, arguments.segments, arguments.scale)
-    estimate = read_trajectory(arguments.estimate)
+    estimate, source = read_trajectory(arguments.estimate), None
     if arguments.truth.is_dir() or bags.recognises(arguments.truth):
-        truth, estimate = _at_frames(input_source(arguments.truth, arguments), estimate)
+        source = input_source(arguments.truth, arguments)
+        truth, estimate = _at_frames(source, estimate)
     elif read_settings(arguments, InputOptions) != InputOptions():
         raise MfganError(f"{arguments.truth} is a pose file; --start and the like need a recording")
     else:
@@ -65,7 +68,8 @@ def run(arguments: argparse.Namespace) -> None:
         from mfgan_ros.evaluation import plots
 
         moved = aligned(*associate(truth, estimate), scoring.with_scale)
-        plots.save(plots.paths(truth, {arguments.estimate.name: moved}), arguments.plot)
+        with output_file(arguments.plot, arguments, source) as draft:
+            plots.save(plots.paths(truth, {arguments.estimate.name: moved}), draft)
     print(json.dumps(asdict(score), indent=2) if arguments.json else describe(score, scoring))
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from mfgan_ros.cli.inputs import add_input_options, input_source
 from mfgan_ros.cli.options import read_settings
-from mfgan_ros.cli.outputs import check_file
+from mfgan_ros.cli.outputs import add_force, output_file
 from mfgan_ros.errors import MfganError
-from mfgan_ros.files import staged
 from mfgan_ros.recordings import Camera, InputOptions, Recording, StereoCalibration
+from mfgan_ros.recordings.layouts import Source
 from mfgan_ros.recordings.slam_settings import SYSTEMS, settings_text
 
 
@@ -28,24 +28,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     given("--rectified", action="store_true", help="the system will be given rectified images")
     given("--raw", action="store_true", help="it will be given a live camera's raw images")
     add("-o", "--output", type=Path, help="the file to write, instead of standard output")
-    add("--force", action="store_true", help="replace that file")
+    add_force(parser)
     add_input_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    output = arguments.output
     source = input_source(arguments.input, arguments) if arguments.input else None
-    if output:
-        check_file(output, source, arguments.force)
+    if arguments.output is None:
+        print(_text(source, arguments), end="")
+        return
+    with output_file(arguments.output, arguments, source) as draft:
+        draft.write_text(_text(source, arguments))
+
+
+def _text(source: Source | None, arguments: argparse.Namespace) -> str:
     rig, rate_hz = (
         _from_recording(source.recording(), arguments.rate) if source else _from_camera(arguments)
     )
-    text = settings_text(rig.rectified() if arguments.rectified else rig, arguments.system, rate_hz)
-    if output is None:
-        print(text, end="")
-        return
-    with staged(output) as draft:
-        draft.write_text(text)
+    return settings_text(rig.rectified() if arguments.rectified else rig, arguments.system, rate_hz)
 
 
 def _from_recording(recording: Recording, rate_hz: float) -> tuple[StereoCalibration, float]:

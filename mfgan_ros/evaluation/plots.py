@@ -86,7 +86,7 @@ def drift(darkness: Sequence[float], scores: Mapping[str, Sequence[Score]], limi
 
 def save(figure: Figure, path: Path) -> None:
     if path.suffix.lower() not in FORMATS or path.is_dir():
-        raise MfganError(f"{path}: a plot is a file that ends in {', '.join(FORMATS)}")
+        raise MfganError(f"{path.name}: a plot is a file that ends in {', '.join(FORMATS)}")
     with staged(path) as draft:
         figure.savefig(draft, dpi=150)
 

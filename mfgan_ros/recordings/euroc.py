@@ -14,7 +14,7 @@ from mfgan_ros.recordings.calibration import Camera, Matrix, StereoCalibration
 from mfgan_ros.recordings.calibration_yaml import has_both_cameras
 from mfgan_ros.recordings.image_files import child, list_images, name_key, require_both_eyes
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.sequence import FilePair, ImageSequence
+from mfgan_ros.recordings.sequence import FilePair, ImageSequence, parts_of
 from mfgan_ros.recordings.text import read_rows, read_text, read_yaml
 from mfgan_ros.recordings.trajectory import Trajectory
 
@@ -34,8 +34,9 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
     left, right = (child(camera, "data") for camera in cameras)
     pairs = _pairs(root, left, right)
     paths = [child(camera, "sensor.yaml") for camera in cameras]
+    files = [*cameras, *parts_of(sensors, PARTS, "body.yaml")]
     if not has_both_cameras(paths):
-        return ImageSequence(root, left, right, pairs, _describe)
+        return ImageSequence(root, left, right, pairs, _describe, files)
     (left_camera, left_in_body), (right_camera, right_in_body) = map(_read_camera, paths)
     rig = _stereo(left_camera, right_camera, np.linalg.inv(right_in_body) @ left_in_body)
 
@@ -43,7 +44,7 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
         body = frame_lists.read_poses(sensors / "state_groundtruth_estimate0" / "data.csv", pairs)
         return body and body.of_sensor(left_in_body)
 
-    return ImageSequence(root, left, right, pairs, _describe, rig, read_truth)
+    return ImageSequence(root, left, right, pairs, _describe, files, rig, read_truth)
 
 
 def _sensors(root: Path) -> Path:

@@ -14,7 +14,7 @@ from mfgan_ros.recordings.image_files import child, numbered_names, read_size, w
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.recordings.recording import Recording, StereoFrame
-from mfgan_ros.recordings.sequence import ImageSequence
+from mfgan_ros.recordings.sequence import ImageSequence, aliases, parts_of
 from mfgan_ros.recordings.text import read_rows
 from mfgan_ros.recordings.trajectory import Trajectory, rigid
 
@@ -38,15 +38,23 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
         keys = [f"P{folder.name[-1]}" for folder in (left, right)]
         calibration, camera_in_first = read_rig(path, keys, read_size(left / pairs[0].left))
 
+    truths = _truth_files(root)
+
     def read_truth() -> Trajectory | None:
-        path = child(root, "poses.txt")
-        if not path.is_file() and root.parent.name == "sequences":
-            path = root.parents[1] / "poses" / f"{root.name}.txt"
+        path = next(filter(Path.is_file, truths), truths[0])
         truth = frame_lists.read_poses(path, pairs, numbers)
         return truth.of_sensor(camera_in_first) if truth else None
 
     describe = partial(_describe, camera_in_first)
-    return ImageSequence(root, left, right, pairs, describe, calibration, read_truth)
+    files = parts_of(root, PARTS, "times.txt", "calib.txt") + truths
+    return ImageSequence(root, left, right, pairs, describe, files, calibration, read_truth)
+
+
+def _truth_files(root: Path) -> list[Path]:
+    """The download keeps them beside `sequences`, and either end of a link may lie in there."""
+    places = [place for place in aliases(root) if place.parent.name == "sequences"]
+    beside = [place.parents[1] / "poses" / f"{place.name}.txt" for place in places]
+    return [child(root, "poses.txt"), *beside]
 
 
 def choose_cameras(root: Path, prefix: str, options: InputOptions) -> tuple[Path, Path]:

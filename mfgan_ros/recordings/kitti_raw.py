@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from mfgan_ros.recordings import frame_lists, kitti
 from mfgan_ros.recordings.calibration import Matrix
 from mfgan_ros.recordings.image_files import child, frame_number, numbered_names, read_size
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.sequence import FilePair, ImageSequence
+from mfgan_ros.recordings.sequence import FilePair, ImageSequence, beside, parts_of
 from mfgan_ros.recordings.text import finite, read_rows
 from mfgan_ros.recordings.trajectory import Trajectory, rigid, rotations
 
@@ -36,7 +37,8 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
         pairs = frame_lists.timed(names, times, numbers, _date_to_ns)
     else:
         pairs = frame_lists.paced(names, numbers, options.period_ns)
-    uncalibrated = ImageSequence(root, left, right, pairs, partial(_describe, numbers))
+    files = parts_of(root, PARTS, *CALIBRATIONS) + [_calibration(root, n) for n in CALIBRATIONS]
+    uncalibrated = ImageSequence(root, left, right, pairs, partial(_describe, numbers), files)
     if not (path := _calibration(root, CALIBRATIONS[0])).is_file():
         return uncalibrated
     size, ids = read_size(left / pairs[0].left), [camera.name[-2:] for camera in cameras]
@@ -45,7 +47,7 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
         return uncalibrated
     rig, camera_in_first = kitti.read_rig(path, [f"P_rect_{each}" for each in ids], size)
     truth = partial(_read_truth, root, pairs, camera_in_first)
-    return ImageSequence(root, left, right, pairs, uncalibrated.describe, rig, truth)
+    return replace(uncalibrated, calibration=rig, read_truth=truth)
 
 
 def _date_to_ns(text: str) -> int:
@@ -55,7 +57,7 @@ def _date_to_ns(text: str) -> int:
 def _calibration(root: Path, name: str) -> Path:
     """Downloads keep it in the day's folder, and output in the drive's own."""
     own = child(root, name)
-    return own if own.is_file() else child(root.parent, name)
+    return own if own.is_file() else beside(root, name)
 
 
 def _oxts_files(root: Path) -> dict[int, Path]:

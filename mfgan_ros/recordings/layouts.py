@@ -28,7 +28,7 @@ class Source(Protocol):
 
     @property
     def paths(self) -> list[Path]:
-        """Where its images are."""
+        """Its files and folders, and where it would have the files that it lacks."""
 
     @property
     def stamps_ns(self) -> list[int]:

@@ -6,7 +6,7 @@ from mfgan_ros.recordings import frame_lists
 from mfgan_ros.recordings.calibration_yaml import read_calibration, write_calibration
 from mfgan_ros.recordings.image_files import child, holds_both_eyes, pair_names
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.sequence import ImageSequence
+from mfgan_ros.recordings.sequence import ImageSequence, parts_of
 
 PARTS = r"left|right"
 
@@ -34,6 +34,7 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
         right,
         pairs,
         _describe,
+        parts_of(root, PARTS, "times.txt", "poses.txt", "left.yaml", "right.yaml"),
         read_calibration(root),
         lambda: frame_lists.read_poses(child(root, "poses.txt"), pairs),
     )

@@ -23,7 +23,7 @@ from mfgan_ros.recordings.image_files import (
 )
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.poses import read_trajectory
-from mfgan_ros.recordings.sequence import FilePair, ImageSequence
+from mfgan_ros.recordings.sequence import FilePair, ImageSequence, beside, parts_of
 from mfgan_ros.recordings.text import finite, read_rows, read_yaml
 from mfgan_ros.recordings.trajectory import Trajectory
 
@@ -51,7 +51,7 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
     if options.models and calibration is None:
         if not is_mosaic:
             _require_distorted(root)
-        calibration, tables = _read_models(Path(options.models).expanduser(), size_of(first))
+        calibration, tables = _read_models(_models_folder(options.models), size_of(first))
 
     def develop(*eyes: Image) -> tuple[Image, Image]:
         """In this order, since resampling a mosaic would mix its colours."""
@@ -63,7 +63,10 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
     # Colour images of unknown history must not be vouched for as distorted.
     describe = partial(_describe, is_mosaic or (root / NOTE).is_file())
     truth = partial(_read_truth, root)
-    return ImageSequence(root, left, right, pairs, describe, calibration, truth, develop)
+    files = parts_of(root, PARTS, NOTE, "left.yaml", "right.yaml", "tags.csv", *TRUTHS)
+    files += _truth_files(root).values()
+    files += _models_folder(options.models).glob("stereo_wide_*") if options.models else ()
+    return ImageSequence(root, left, right, pairs, describe, files, calibration, truth, develop)
 
 
 def _read_chunks(root: Path) -> dict[int, int]:
@@ -93,9 +96,13 @@ def _pairs(root: Path, *folders: Path) -> list[FilePair]:
     return [FilePair(us * 1000, lefts[us], rights[us]) for us in sorted(lefts.keys() & rights)]
 
 
+def _models_folder(given: str) -> Path:
+    folder = Path(given).expanduser()
+    return folder / "models" if (folder / "models").is_dir() else folder
+
+
 def _read_models(folder: Path, size: Size) -> tuple[StereoCalibration | None, list[Image] | None]:
     """The SDK's intrinsics hold only for images that its look-up tables have undistorted."""
-    folder = folder / "models" if (folder / "models").is_dir() else folder
     models = [folder / f"stereo_wide_{eye}.txt" for eye in ("left", "right")]
     paths = [model.with_name(f"{model.stem}_distortion_lut.bin") for model in models]
     if not all(model.is_file() for model in models):
@@ -141,7 +148,7 @@ def _require_distorted(root: Path) -> None:
 def _truth_files(root: Path) -> dict[str, Path]:
     paths = {name: root / name for name in TRUTHS}
     if not paths["rtk.csv"].is_file():  # it is a download of its own, with a folder for each drive
-        paths["rtk.csv"] = root.parent / "rtk" / root.name / "rtk.csv"
+        paths["rtk.csv"] = beside(root, "rtk/{}/rtk.csv")
     return {name: path for name, path in paths.items() if path.is_file() and _has_rows(path)}
 
 

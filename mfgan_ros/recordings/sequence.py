@@ -1,7 +1,9 @@
 """What the layouts that keep one file for each image have in common."""
 
+import os
+import re
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +12,7 @@ from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
 from mfgan_ros.recordings import bags
 from mfgan_ros.recordings.calibration import StereoCalibration
-from mfgan_ros.recordings.image_files import frame_number, read_image, size_of, write_png
+from mfgan_ros.recordings.image_files import child, frame_number, read_image, size_of, write_png
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.recordings.recording import Recording, StereoFrame
@@ -31,6 +33,8 @@ class ImageSequence:
     pairs: list[FilePair]
     # Writes the layout's times, calibration and truth for these pairs into a new root.
     describe: Callable[["ImageSequence", Path], None]
+    # Its other files and folders, those that would be read if they were there included.
+    side_files: Sequence[Path]
     calibration: StereoCalibration | None = None
     read_truth: Callable[[], Trajectory | None] = lambda: None
     develop: Callable[[Image, Image], tuple[Image, Image]] = lambda left, right: (left, right)
@@ -69,9 +73,7 @@ class ImageSequence:
 
     @property
     def paths(self) -> list[Path]:
-        """What no output may replace or lie within. The images may be links to elsewhere."""
-        first = self.pairs[0]
-        return [self.left, self.right, self.left / first.left, self.right / first.right]
+        return [self.left, self.right, *self.side_files]
 
     def rewrite(self, change: Callable[[Recording], Recording], root: Path) -> None:
         """Write the changed recording under the same names, in the same layout."""
@@ -113,6 +115,30 @@ class ImageSequence:
             width, height = self.calibration.size
             raise MfganError(f"{path} is {_kind(left)} but the calibration is for {width}x{height}")
         return StereoFrame(*self.develop(left, right), pair.stamp_ns, path.stem)
+
+
+def parts_of(root: Path, parts: str, *names: str) -> list[Path]:
+    """For `side_files`: what lies in `root` and matches `parts`, and the places of `names`."""
+    found = [path for path in root.iterdir() if re.fullmatch(parts, path.name.lower())]
+    return found + [child(root, name) for name in names]
+
+
+def aliases(root: Path) -> list[Path]:
+    """The path as it was named, and where each link on the way leads."""
+    paths = [root]
+    while paths[-1].is_symlink():
+        paths.append(Path(os.path.normpath(paths[-1].parent.resolve() / paths[-1].readlink())))
+    return [*paths, root.resolve()]
+
+
+def beside(root: Path, name: str) -> Path:
+    """What a download keeps in or above the folder that holds `root`, at either end of a link.
+
+    `{}` in the name stands for the name of `root`.
+    """
+    places = (end.parent / name.format(end.name) for end in aliases(root))
+    paths = [Path(os.path.normpath(place)) for place in places]
+    return next(filter(Path.is_file, paths), paths[0])
 
 
 def _is_within(path: Path, root: Path) -> bool:

@@ -7,7 +7,7 @@ from mfgan_ros.recordings import frame_lists
 from mfgan_ros.recordings.calibration import StereoCalibration
 from mfgan_ros.recordings.image_files import child, numbered_names, read_size
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.sequence import ImageSequence
+from mfgan_ros.recordings.sequence import ImageSequence, parts_of
 
 PARTS = r"(image|depth|seg)_(left|right)|flow"
 
@@ -27,7 +27,8 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
     is_tartanair = size[0] == 640 and size[1] <= 480 and "_left." in pairs[0].left.lower()
     rig = StereoCalibration.ideal(size, 320, 320, 320, 240, 0.25) if is_tartanair else None
     truth = partial(frame_lists.read_poses, child(root, "pose_left.txt"), pairs, numbers)
-    return ImageSequence(root, left, right, pairs, partial(_describe, numbers), rig, truth)
+    files = parts_of(root, PARTS, "pose_left.txt", "pose_right.txt")
+    return ImageSequence(root, left, right, pairs, partial(_describe, numbers), files, rig, truth)
 
 
 def _describe(numbers: list[int], sequence: ImageSequence, root: Path) -> None:

@@ -13,7 +13,7 @@ from mfgan_ros.recordings.calibration import StereoCalibration
 from mfgan_ros.recordings.calibration_yaml import write_calibration
 from mfgan_ros.recordings.image_files import child, holds_both_eyes, numbered_names, read_size
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.sequence import FilePair, ImageSequence
+from mfgan_ros.recordings.sequence import FilePair, ImageSequence, beside
 from mfgan_ros.recordings.text import finite, read_rows
 from mfgan_ros.recordings.trajectory import Trajectory, rigid, rotations
 
@@ -36,14 +36,17 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
     pairs = frame_lists.paced(names, rows, PERIOD_NS)
     size = read_size(left / pairs[0].left)
     rig = StereoCalibration.ideal(size, 615, 615, 320, 240, BASELINE_M) if size[0] == 640 else None
-    return ImageSequence(
-        root, left, right, pairs, _describe, rig, partial(_read_truth, root, pairs, rows)
-    )
+    files, truth = [root / "poses.txt", _track(root)], partial(_read_truth, root, pairs, rows)
+    return ImageSequence(root, left, right, pairs, _describe, files, rig, truth)
+
+
+def _track(root: Path) -> Path:
+    return beside(root, "../groundtruth/camera_track.txt")
 
 
 def _read_truth(root: Path, pairs: list[FilePair], rows: list[int]) -> Trajectory | None:
     """The track is the rig's middle, in centimetres and degrees, with y up and z backward."""
-    path = root.parent.parent / "groundtruth" / "camera_track.txt"
+    path = _track(root)
     if (root / "poses.txt").is_file() or not path.is_file():
         return frame_lists.read_poses(root / "poses.txt", pairs)
     track = np.array(read_rows(path, lambda fields: finite(fields, 6)))

@@ -8,33 +8,10 @@ import sys
 import made_recordings as made
 import numpy as np
 import pytest
+from commands import run, snapshot
 
-from mfgan_ros.cli import main
 from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.recordings import Recording, open_recording
-
-
-def run(*arguments):
-    return main(list(map(str, arguments)))
-
-
-def snapshot(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
-
-
-@pytest.fixture
-def refused(tmp_path, capfd):
-    """Runs a command that must fail with one line and change nothing, and gives that line."""
-
-    def check(*arguments):
-        before = snapshot(tmp_path)
-        capfd.readouterr()
-        assert run(*arguments) == 1
-        assert snapshot(tmp_path) == before
-        (line,) = capfd.readouterr().err.splitlines()
-        return line
-
-    return check
 
 
 @pytest.mark.parametrize("make", made.LAYOUTS)
@@ -126,11 +103,12 @@ def test_the_input_is_never_overwritten(output, tmp_path, refused):
     assert "input" in refused("enhance", tmp_path / "in", tmp_path / output, "--force")
 
 
-def test_only_force_replaces_an_output_and_only_if_it_is_a_recording(tmp_path, refused):
-    root, out = made.plain(tmp_path / "in"), made.kitti(tmp_path / "old")
+def test_only_force_replaces_an_output_and_only_if_mfgan_wrote_it(tmp_path, refused):
+    root, out = made.plain(tmp_path / "in"), tmp_path / "out"
+    assert run("darken", made.kitti(tmp_path / "old"), out) == 0
     made.put(tmp_path / "thesis/draft.tex", "years of work")
     assert "--force" in refused("enhance", root, out)
-    assert "no recording" in refused("enhance", root, tmp_path / "thesis", "--force")
+    assert "did not write" in refused("enhance", root, tmp_path / "thesis", "--force")
     assert run("enhance", root, out, "--force") == 0
     assert (out / "left").is_dir() and not (out / "image_0").exists()
 
@@ -153,9 +131,11 @@ def test_a_disk_that_takes_no_more_is_one_line_and_leaves_nothing(command, outpu
 
 
 @pytest.mark.parametrize("make", [made.plain, made.bag])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_keeps_the_earlier_output(make, number, tmp_path, monkeypatch, capfd):
-    root, out = make(tmp_path / "in"), made.plain(tmp_path / "out")
+    root, out = make(tmp_path / "in"), tmp_path / "out"
+    assert run("darken", root, out) == 0
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
     before, seen = snapshot(tmp_path), []
 
     def interrupting(left, right):

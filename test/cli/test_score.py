@@ -83,8 +83,8 @@ def test_a_cut_is_not_ignored_for_a_pose_file(files, capsys):
 @pytest.mark.parametrize(
     ("make", "output", "force", "message"),
     [
-        (made.kitti, "poses/07.txt", [], "--force"),
-        (made.plain, "poses.txt", ["--force"], "ground truth"),
+        (made.kitti, "poses/07.txt", ["--force"], "overwrite the input"),
+        (made.plain, "poses.txt", ["--force"], "overwrite the input"),
         (as_bag, "in.mcap", ["--force"], "overwrite the input"),
     ],
 )
