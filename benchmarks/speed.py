@@ -16,7 +16,7 @@ from benchmarks.peers import PEERS, RUNTIMES, Peer
 from benchmarks.sizes import SIZES
 from mfgan_ros.cli.options import image_size
 from mfgan_ros.enhancer import Enhancer, Image, StereoEnhancer
-from mfgan_ros.models_on_disk import INPUTS, SHIPPED_MODEL, export_path
+from mfgan_ros.models_on_disk import SHIPPED_MODEL, export_path
 from mfgan_ros.networks.checkpoint import save_generator
 from mfgan_ros.networks.export import export
 from mfgan_ros.networks.resnet import Resnet
@@ -69,7 +69,7 @@ def work(arguments: argparse.Namespace) -> None:
     """What a GPU must do, if it fuses nothing and counts every tensor as four bytes."""
     runtime = CpuRuntime(SHIPPED_MODEL, precisions=("float32",))
     model = openvino.Core().read_model(runtime.path)
-    model.reshape(dict(zip(INPUTS, map(list, runtime.contract.shapes(1280, 960)), strict=True)))
+    model.reshape({name: list(shape) for name, shape in runtime.contract.inputs(1280, 960).items()})
     layers = [op for op in model.get_ops() if op.get_type_name() != "Constant"]
     products = sum(
         math.prod(op.output(0).shape) * math.prod(list(op.input(1).get_shape())[1:])

@@ -87,14 +87,15 @@ class StereoEnhancer:
     def __call__(
         self, left: Image, right: Image, stamp: float | None = None
     ) -> tuple[Image, Image]:
-        """Enhance one pair with the features kept from the pair before it. `stamp` is seconds."""
+        """Enhance one pair with the features kept from the pairs before it. `stamp` is seconds."""
         stream, bits = self.prepare(*_size_of(left, right)), self._to_bytes.bits
         pair = self._to_bytes(left, right)
         # A looped bag or a gap: the past would ghost. A new depth: its tone would be wrong.
         if not continues(self._last_stamp, stamp) or bits != self._to_bytes.bits:
             self.reset()
         self._for_both_eyes(_write_blocks, pair, stream.pair)
-        enhanced = self._step(stream)
+        last = self._last_stamp
+        enhanced = self._step(stream, 0.0 if last is None or stamp is None else stamp - last)
         self._last_stamp = stamp
         return self._for_both_eyes(_read_blocks, pair, enhanced)
 
@@ -123,13 +124,13 @@ class StereoEnhancer:
                 return work(pair[0], blocks[0]), right.result()
         return work(pair[0], blocks[0]), work(pair[1], blocks[1])
 
-    def _step(self, stream: Stream) -> Image:
+    def _step(self, stream: Stream, dt: float) -> Image:
         try:
-            enhanced, summary = stream.step()
+            enhanced, healthy = stream.step(dt)
         except (BackendError, RuntimeError) as error:
             self._stream = None
             raise BackendError(f"the {self.backend} backend failed: {error}") from error
-        if not np.isfinite(summary).all():
+        if not healthy:
             self.reset()
             raise BackendError(f"the {self.backend} backend computed values that are not finite")
         return enhanced

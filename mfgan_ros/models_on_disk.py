@@ -3,40 +3,16 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mfgan_ros.blocks import BLOCK_PX
 from mfgan_ros.errors import MfganError
 
-FORMAT = 1
+FORMAT = 2
 METADATA_KEY = "mfgan"
 CHECKPOINT_SUFFIX = ".safetensors"
 SHIPPED_MODEL = (Path(__file__).parent / "models" / "light.safetensors").resolve()
 PRECISIONS = ("float32", "float16", "int8")
-INPUTS = ("pair", "previous_features", "previous_summary")
-OUTPUTS = ("enhanced", "features", "summary")
-
-
-@dataclass(frozen=True)
-class Contract:
-    """All that a runtime knows of a generator. The first state is zeros."""
-
-    size_multiple_px: int
-    feature_maps: int  # 2 if each eye has its own, 1 if they share one
-    feature_channels: int
-    feature_stride_px: int
-
-    def shapes(self, width: int, height: int) -> list[tuple[int, ...]]:
-        """Of the step's inputs, which are also those of its outputs."""
-        rows, columns = (size + -size % self.size_multiple_px for size in (height, width))
-        stride = self.feature_stride_px
-        return [
-            (2, rows // BLOCK_PX, columns // BLOCK_PX, BLOCK_PX**2),
-            (self.feature_maps, self.feature_channels, rows // stride, columns // stride),
-            (1, 4),
-        ]
 
 
 def find_model(model: str | Path) -> Path:
@@ -68,7 +44,7 @@ def read_metadata(text: str | None, path: Path) -> dict[str, Any]:
         version = metadata["format"]
     except (ValueError, KeyError, TypeError):
         raise MfganError(f"{path} was not written by mfgan train or mfgan export") from None
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise MfganError(f"{path} has model format {version}, not {FORMAT}; upgrade mfgan_ros")
     return metadata
 

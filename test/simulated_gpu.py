@@ -10,7 +10,7 @@ import tensorrt_lean_bindings as lean
 from cuda.bindings import driver
 from cuda.pathfinder import DynamicLibNotFoundError
 
-from mfgan_ros.models_on_disk import INPUTS, OUTPUTS, SHIPPED_MODEL, export_path
+from mfgan_ros.models_on_disk import SHIPPED_MODEL, export_path
 from mfgan_ros.runtimes.cpu import openvino
 
 
@@ -115,7 +115,7 @@ class Engine:
     """Stands for TensorRT's runtime, engine and context in turn."""
 
     def __init__(self, gpu):
-        self.error_levels = 0
+        self.error_levels, self.forgets = 0, False
         self._gpu, self._shapes, self._addresses = gpu, {}, {}
         path = export_path(SHIPPED_MODEL, "float16")
         self._model = openvino.compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
@@ -140,18 +140,21 @@ class Engine:
 
     def execute_async_v3(self, stream):
         check_signature(lean.IExecutionContext, "execute_async_v3", stream)
-        arrays = {
-            name: self._gpu.memory[self._addresses[name]]
-            .view(self._model.input(like).element_type.to_dtype())
-            .reshape(self._shapes[like])
-            for name, like in zip(INPUTS + OUTPUTS, 2 * INPUTS, strict=True)
-        }
+
+        def memory(name, like):
+            return self._gpu.memory[self._addresses[name]].view(like.element_type.to_dtype())
 
         def run():
-            results = self._model({name: arrays[name] for name in INPUTS})
-            for name in OUTPUTS:
-                arrays[name][:] = results[name]
-            arrays["enhanced"] += self.error_levels
+            inputs = {
+                name: memory(name, self._model.input(name)).reshape(shape)
+                for name, shape in self._shapes.items()
+            }
+            if self.forgets:
+                inputs |= {name: 0 * inputs[name] for name in inputs if "previous" in name}
+            results = self._model(inputs)
+            results["enhanced"][:] += self.error_levels
+            for name in self._addresses.keys() - inputs:
+                memory(name, self._model.output(name))[:] = results[name].ravel()
 
         self._gpu.enqueue(run)
         return True

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mfgan_ros.blocks import pack, unpack
-from mfgan_ros.models_on_disk import Contract
 from mfgan_ros.networks.generator import to_blocks
+from mfgan_ros.runtimes.contract import Contract
 
 
 def packed(image):
-    blocks = np.zeros(Contract(16, 2, 1, 16).shapes(*image.shape[::-1])[0][1:], np.uint8)
+    blocks = np.zeros(Contract(16, {}).inputs(*image.shape[::-1])["pair"][1:], np.uint8)
     pack(image, blocks)
     return blocks
 

@@ -6,27 +6,36 @@ import warnings
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import torch
 from onnxscript import optimizer
 from torch import Tensor, nn
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.files import staged
-from mfgan_ros.models_on_disk import FORMAT, INPUTS, METADATA_KEY, OUTPUTS, digest, export_path
+from mfgan_ros.models_on_disk import FORMAT, METADATA_KEY, digest, export_path
 from mfgan_ros.networks.checkpoint import load_generator
 from mfgan_ros.networks.generator import Generator
 from mfgan_ros.networks.quantised import is_calibrated, use_int8
+from mfgan_ros.runtimes.contract import dtype_of, previous
 
 OPSET = 18
 
 
-class Step(nn.Module):
+class FlatStep(nn.Module):
+    """A step with its tensors in the order of the contract."""
+
     def __init__(self, generator: Generator) -> None:
         super().__init__()
         self.generator = generator
 
-    def forward(self, blocks: Tensor, features: Tensor, summary: Tensor) -> tuple[Tensor, ...]:
-        return self.generator.step(blocks, features, summary)
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        contract = self.generator.contract()
+        inputs = dict(zip(contract.inputs(1, 1), tensors, strict=True))
+        state = {name: inputs[previous(name)] for name in contract.state}
+        dt = inputs.get("dt", torch.zeros(1, 1))
+        enhanced, state, healthy = self.generator.step_on_bytes(inputs["pair"], state, dt)
+        return enhanced, healthy, *(state[name] for name in contract.state)
 
 
 def export_all(checkpoint: Path) -> list[Path]:
@@ -43,27 +52,30 @@ def export(checkpoint: Path, precision: str, output: Path) -> Path:
     generator = load_generator(checkpoint)
     contract = generator.contract()
     if precision == "float16":
-        generator.half()
+        generator.halve_weights()
     if precision == "int8" and not is_calibrated(generator):
         raise MfganError(f"{checkpoint} has no 8-bit ranges; end its recipe with an int8 stage")
     use_int8(generator, precision == "int8")
     if not all(weight.isfinite().all() for weight in generator.parameters()):
         raise MfganError(f"{checkpoint} has weights that are not finite in {precision}")
     multiple = contract.size_multiple_px
-    shapes = contract.shapes(10 * multiple, 6 * multiple)
-    example = torch.zeros(shapes[0], dtype=torch.uint8), *map(torch.zeros, shapes[1:])
+    shapes, doubled = (contract.inputs(n * 10 * multiple, n * 6 * multiple) for n in (1, 2))
+    example = tuple(torch.from_numpy(np.zeros(shapes[name], dtype_of(name))) for name in shapes)
     rows, columns = torch.export.dims("rows", "columns", min=1, max=4096)
-    blocks, cells = shapes[0][1] // 6, shapes[1][2] // 6
-    free = {1: blocks * rows, 2: blocks * columns}, {2: cells * rows, 3: cells * columns}, None
+    free = []
+    for name, shape in shapes.items():
+        growing = np.flatnonzero(np.not_equal(shape, doubled[name])).tolist()
+        sides = zip(growing, (rows, columns), (6, 10), strict=False)
+        free.append({axis: shape[axis] // count * side for axis, side, count in sides})
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
-            Step(generator).eval(),
+            FlatStep(generator).eval(),
             example,
-            input_names=INPUTS,
-            output_names=OUTPUTS,
-            dynamic_shapes=free,
+            input_names=list(shapes),
+            output_names=list(contract.outputs(1, 1)),
+            dynamic_shapes=(tuple(free),),
             opset_version=OPSET,
             dynamo=True,
             verbose=False,

@@ -1,4 +1,4 @@
-"""The shipped generator: a tone curve, then a linear filter bank that a small U-net steers.
+"""A two-frame generator: a tone curve, then a linear filter bank that a small U-net steers.
 
 The U-net decides how much of each band to trust, and adds what it can infer. The eyes share weights
 and tone but never meet, and only the coarsest features come from the past: detail from another view
@@ -11,23 +11,15 @@ from torch.nn import functional
 
 from mfgan_ros.blocks import BLOCK_PX
 from mfgan_ros.networks import tone as tones
-from mfgan_ros.networks.generator import Generator
-from mfgan_ros.networks.quantised import Convolution, Rounding
+from mfgan_ros.networks.generator import each_eye
+from mfgan_ros.networks.quantised import Convolution, Rounding, doubling, layer
+from mfgan_ros.networks.two_frame import TwoFrame
+from mfgan_ros.runtimes.contract import Kept
 
 PIXELS = BLOCK_PX**2
 
 
-def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(Convolution(inputs, outputs, size, stride), nn.ReLU(), Rounding())
-
-
-def doubling(inputs: int, outputs: int) -> nn.Sequential:
-    # Nearest neighbour is the one way up that stays in 8 bits; the next 3x3 layer smooths it.
-    narrow = Convolution(inputs, outputs, size=1)
-    return nn.Sequential(narrow, Rounding(signed=True), nn.Upsample(scale_factor=2.0))
-
-
-class Light(Generator):
+class Light(TwoFrame):
     """Widths are channels at a quarter, an eighth and a sixteenth of the camera's resolution."""
 
     size_multiple_px = 16
@@ -43,6 +35,7 @@ class Light(Generator):
         super().__init__()
         self.settings = {"bands": bands, "middle": middle, "coarse": coarse, "kept": kept}
         self.settings["level"] = level
+        self.features = Kept(2, kept, 16)
         self.round_toned = Rounding(peak=1.0)
         self.analyse, self.round_bands = Convolution(PIXELS, bands), Rounding(signed=True)
         self.to_middle = nn.Sequential(layer(bands, middle, 2, 2), layer(middle, middle))
@@ -73,7 +66,7 @@ class Light(Generator):
     def encode(self, blocks: Tensor, tone: Tensor) -> list[Tensor]:
         toned = tones.apply(blocks, each_eye(self.slope(tone)), each_eye(tone[:, 1:2]))
         toned = self.round_toned(toned).permute(0, 3, 1, 2)
-        bands = self.round_bands(self.analyse(toned.to(self.analyse.weight.dtype)))
+        bands = self.round_bands(self.analyse(toned))
         middle = self.to_middle(bands)
         return [toned, bands, middle, self.to_kept(middle)]
 
@@ -90,8 +83,3 @@ class Light(Generator):
         # Detail 0 trusts only the filter bank, 1 keeps the pixels, and more sharpens them.
         detail = functional.interpolate(self.detail(steering).float(), scale_factor=2.0)
         return (smooth + detail * (toned - smooth)) * 255
-
-
-def each_eye(values: Tensor) -> Tensor:
-    """(batch, n) to (2 * batch, n, 1, 1); a lone pair's values broadcast as they are."""
-    return (values if len(values) == 1 else values.repeat_interleave(2, 0))[..., None, None]

@@ -49,18 +49,20 @@ class Rounding(nn.Module):
             self.peak.lerp_(peak, 1 / self.observations)
         if not self.active:
             return x
-        return rounded(x, torch.tensor(self.step), self.dtype)
+        return rounded(x, torch.full((), self.step, device=x.device), self.dtype)
 
 
 class Convolution(nn.Module):
     """A convolution whose weight is stored as a matrix, which is what the Muon optimiser takes."""
 
-    def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, size: int = 3, stride: int = 1, scale: float = 1.0
+    ) -> None:
         super().__init__()
         self.size, self.stride = size, stride
         self.active = False
         fan_in = size * size * inputs
-        self.weight = nn.Parameter(torch.randn(outputs, fan_in) / fan_in**0.5)
+        self.weight = nn.Parameter(torch.randn(outputs, fan_in) * (scale / fan_in**0.5))
         self.bias = nn.Parameter(torch.zeros(outputs))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -68,7 +70,19 @@ class Convolution(nn.Module):
         if self.active:
             steps = self.weight.detach().abs().amax(1).clamp(min=1e-6) / WEIGHT_LIMIT
             kernel = rounded(kernel, steps, torch.int8)
-        return functional.conv2d(x, kernel, self.bias, self.stride, (self.size - 1) // 2)
+        return functional.conv2d(
+            x.to(kernel.dtype), kernel, self.bias, self.stride, (self.size - 1) // 2
+        )
+
+
+def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(Convolution(inputs, outputs, size, stride), nn.ReLU(), Rounding())
+
+
+def doubling(inputs: int, outputs: int) -> nn.Sequential:
+    # Nearest neighbour is the one way up that stays in 8 bits; the next 3x3 layer smooths it.
+    narrow = Convolution(inputs, outputs, size=1)
+    return nn.Sequential(narrow, Rounding(signed=True), nn.Upsample(scale_factor=2.0))
 
 
 def is_calibrated(network: nn.Module) -> bool:

@@ -5,7 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mfgan_ros.blocks import BLOCK_PX
-from mfgan_ros.networks.generator import Generator
+from mfgan_ros.networks.two_frame import TwoFrame
+from mfgan_ros.runtimes.contract import Kept
 
 
 def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Conv2d:
@@ -26,7 +27,7 @@ class Residual(nn.Module):
         return x + self.change(x)
 
 
-class Resnet(Generator):
+class Resnet(TwoFrame):
     """Both eyes enter as the channels of one image. It needs no tone curve."""
 
     size_multiple_px = 8
@@ -34,6 +35,7 @@ class Resnet(Generator):
     def __init__(self, width: int = 64, residuals: int = 9) -> None:
         super().__init__()
         self.settings = {"width": width, "residuals": residuals}
+        self.features = Kept(1, 4 * width, 4)
         self.encoder = nn.Sequential(
             normalised(convolution(2, width, size=7)),
             normalised(convolution(width, 2 * width, stride=2)),

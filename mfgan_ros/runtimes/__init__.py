@@ -15,8 +15,11 @@ class Stream(Protocol):
 
     pair: Bytes  # the blocks that the next step reads
 
-    def step(self) -> tuple[Bytes, NDArray[Any]]:
-        """The enhanced blocks and the state's summary, both valid until the next step."""
+    def step(self, dt: float) -> tuple[Bytes, bool]:
+        """The enhanced blocks, valid until the next step, and whether all values were finite.
+
+        `dt` is the seconds since the previous pair, or 0 if that is not known.
+        """
 
     def reset(self) -> None: ...
 

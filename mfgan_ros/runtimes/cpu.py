@@ -5,20 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mfgan_ros.blocks import Bytes
 from mfgan_ros.errors import MfganError
-from mfgan_ros.models_on_disk import (
-    INPUTS,
-    METADATA_KEY,
-    OUTPUTS,
-    Contract,
-    digest,
-    find_export,
-    read_metadata,
-)
+from mfgan_ros.models_on_disk import METADATA_KEY, digest, find_export, read_metadata
 from mfgan_ros.runtimes import thread_count
+from mfgan_ros.runtimes.contract import Contract, is_healthy, previous
 
 # Importing OpenVINO imports its model converter, which reports usage over the network. The
 # runtime needs no converter and carries on without one.
@@ -52,41 +44,50 @@ class CpuRuntime:
                 f"{model} is damaged, or has changed since {self.path.name} was made from it; "
                 "run: mfgan export"
             )
-        self.contract = Contract(**metadata["contract"])
+        self.contract = Contract.from_metadata(metadata)
 
     def open(self, width: int, height: int) -> "CpuStream":
-        shapes = self.contract.shapes(width, height)
+        shapes = self.contract.inputs(width, height)
         model = self._model.clone()
-        model.reshape({name: list(shape) for name, shape in zip(INPUTS, shapes, strict=True)})
+        model.reshape({name: list(shape) for name, shape in shapes.items()})
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": self._threads,
             "INFERENCE_PRECISION_HINT": "f32",  # the default, bfloat16, bands smooth shades
             "ENABLE_CPU_PINNING": False,  # a pinned thread cannot step aside for SLAM
         }
-        return CpuStream(self._core.compile_model(model, "CPU", settings), shapes)
+        return CpuStream(
+            self._core.compile_model(model, "CPU", settings), self.contract, width, height
+        )
 
 
 class CpuStream:
     """Two requests take turns, each writing the state that the other reads, so none is copied."""
 
-    def __init__(self, compiled: Any, shapes: list[tuple[int, ...]]) -> None:
-        self.pair, self._enhanced = (np.zeros(shapes[0], np.uint8) for _ in range(2))
-        states = [[np.zeros(shape, np.float32) for shape in shapes[1:]] for _ in range(2)]
+    def __init__(self, compiled: Any, contract: Contract, width: int, height: int) -> None:
+        self._contract, self._dt = contract, np.zeros((1, 1), np.float32)
+        shapes = contract.outputs(width, height)
+        self.pair, self._enhanced = (np.zeros(shapes["enhanced"], np.uint8) for _ in range(2))
+        shared: dict[str, Any] = {"pair": self.pair, "dt": self._dt, "enhanced": self._enhanced}
+        one, other = (
+            {name: np.zeros(shapes[name], np.float32) for name in shapes.keys() - shared}
+            for _ in range(2)
+        )
         self._turns = []
-        for before, after in states, states[::-1]:
+        for before, after in (one, other), (other, one):
             request = compiled.create_infer_request()
-            arrays = self.pair, *before, self._enhanced, *after
-            for name, array in zip(INPUTS + OUTPUTS, arrays, strict=True):
-                request.set_tensor(name, openvino.Tensor(array, shared_memory=True))
+            arrays = shared | after | {previous(name): before[name] for name in contract.state}
+            for name in contract.inputs(width, height) | shapes:
+                request.set_tensor(name, openvino.Tensor(arrays[name], shared_memory=True))
             self._turns.append((request, before, after))
 
-    def step(self) -> tuple[Bytes, NDArray[Any]]:
+    def step(self, dt: float) -> tuple[Bytes, bool]:
         request, _, after = self._turns[0]
+        self._dt.fill(dt)
         request.infer(share_outputs=True)
         self._turns.reverse()
-        return self._enhanced, after[-1]
+        return self._enhanced, is_healthy(after[self._contract.health])
 
     def reset(self) -> None:
-        for state in self._turns[0][1]:
+        for state in self._turns[0][1].values():
             state.fill(0)

@@ -10,7 +10,8 @@ from typing import Any
 
 from mfgan_ros.errors import BackendError
 from mfgan_ros.files import cache_folder, staged
-from mfgan_ros.models_on_disk import INPUTS, digest
+from mfgan_ros.models_on_disk import digest
+from mfgan_ros.runtimes.contract import Shapes
 
 PACKAGES = ("tensorrt", "tensorrt_rtx", "tensorrt_rtx_bindings")
 OLDEST_VERSION = (10, 3)  # of `tensorrt`; TensorRT-RTX counts from 1
@@ -51,7 +52,7 @@ def start_loader(driver_cuda_major: int) -> Any:
     return trt.Runtime(log)
 
 
-def build_plan(onnx: Path, shapes: list[tuple[int, ...]]) -> bytes:
+def build_plan(onnx: Path, shapes: Shapes) -> bytes:
     """A serialised engine for exactly these input shapes, in the precision that the file has."""
     trt, log = import_tensorrt()
     builder = trt.Builder(log)
@@ -60,7 +61,7 @@ def build_plan(onnx: Path, shapes: list[tuple[int, ...]]) -> bytes:
     if not parser.parse(onnx.read_bytes()):
         raise BackendError(f"TensorRT cannot parse {onnx}: {parser.get_error(0).desc()}")
     profile = builder.create_optimization_profile()
-    for name, shape in zip(INPUTS, shapes, strict=True):
+    for name, shape in shapes.items():
         profile.set_shape(name, shape, shape, shape)
     config = builder.create_builder_config()
     config.add_optimization_profile(profile)
@@ -76,7 +77,7 @@ def build_plan(onnx: Path, shapes: list[tuple[int, ...]]) -> bytes:
 class CachedPlan:
     """An engine's file. It holds only for one model, TensorRT version, GPU and shape."""
 
-    def __init__(self, onnx: Path, shapes: list[tuple[int, ...]], gpu_name: str) -> None:
+    def __init__(self, onnx: Path, shapes: Shapes, gpu_name: str) -> None:
         self._onnx, self._shapes = onnx, shapes
         trt, _ = import_tensorrt()
         key = repr((digest(onnx), trt.__name__, trt.__version__, gpu_name, shapes))

@@ -9,28 +9,33 @@ from mfgan_ros.runtimes import Stream
 
 # Grey levels. Half precision stays well inside both.
 MEAN_TOLERANCE, WORST_TOLERANCE = 1.0, 16
+CHECKED_PAIRS = 5
+PATTERN_SPEED_PX = 3
 
 
-def night_pattern(width: int, height: int, seed: int = 0, brightness: float = 40) -> Bytes:
-    """Dark noisy tiles and one lamp."""
+def night_pattern(
+    width: int, height: int, seed: int = 0, brightness: float = 40, time: int = 0
+) -> Bytes:
+    """Dark noisy tiles and one lamp, which move with `time`."""
     rng = np.random.default_rng(seed)
     tiles = rng.uniform(0, brightness, (height // 12 + 2, width // 12 + 2))
     scene = cv2.resize(tiles, (width, height), interpolation=cv2.INTER_NEAREST)
     cv2.circle(scene, (width // 3, height // 3), min(width, height) // 16, (255,), -1)
-    return rng.normal(scene, 4).clip(0, 255).astype(np.uint8)
+    scene = np.roll(scene, PATTERN_SPEED_PX * time, 1)
+    return np.random.default_rng([seed, time, 1]).normal(scene, 4).clip(0, 255).astype(np.uint8)
 
 
 def require_agreement(stream: Stream, reference: Stream, name: str) -> None:
-    """The second pair is a little brighter, so a lost state shows as another tone."""
+    """On a scene that moves and brightens, where a state that is lost or ignored shows."""
     height, width = (BLOCK_PX * size for size in stream.pair.shape[1:3])
-    for time, brightness in enumerate((40, 55)):
+    for time in range(CHECKED_PAIRS):
         for eye in range(2):
-            pack(night_pattern(width, height, 2 * time + eye, brightness), stream.pair[eye])
+            pack(night_pattern(width, height, eye, 40 + 4 * time, time), stream.pair[eye])
         reference.pair[:] = stream.pair
-        error = abs(stream.step()[0].astype(np.int16) - reference.step()[0])
+        error = abs(stream.step(0.1)[0].astype(np.int16) - reference.step(0.1)[0])
         if error.mean() > MEAN_TOLERANCE or error.max() > WORST_TOLERANCE:
             raise BackendError(
-                f"{name} is wrong: on a test pattern it differs from the CPU by "
-                f"{error.mean():.1f} grey levels, and by {error.max()} at worst"
+                f"{name} is wrong: on pair {time + 1} of a test pattern it differs from the CPU "
+                f"by {error.mean():.1f} grey levels, and by {error.max()} at worst"
             )
     stream.reset()

@@ -1,14 +1,14 @@
 """The TensorRT runtime: a pair's copies and kernels are one CUDA graph, and the state stays put."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mfgan_ros.blocks import Bytes
 from mfgan_ros.errors import BackendError
-from mfgan_ros.models_on_disk import INPUTS, OUTPUTS
+from mfgan_ros.runtimes.contract import Contract, dtype_of, is_healthy, previous
 from mfgan_ros.runtimes.cpu import CpuRuntime
 from mfgan_ros.runtimes.cuda import Gpu, Queue
 from mfgan_ros.runtimes.engines import CachedPlan, start_loader
@@ -24,7 +24,7 @@ class TensorRtRuntime:
 
     def open(self, width: int, height: int) -> "TensorRtStream":
         self._gpu.enter()
-        shapes = self._reference.contract.shapes(width, height)
+        shapes = self._reference.contract.inputs(width, height)
         cached = CachedPlan(self._reference.path, shapes, self._gpu.name)
         if plan := cached.read():
             try:
@@ -37,27 +37,32 @@ class TensorRtRuntime:
         return stream
 
     def _checked_stream(self, plan: bytes, width: int, height: int) -> "TensorRtStream":
-        shapes = self._reference.contract.shapes(width, height)
-        stream = TensorRtStream(self._gpu, self._loader, plan, shapes)
+        contract = self._reference.contract
+        stream = TensorRtStream(self._gpu, self._loader, plan, contract, (width, height))
         require_agreement(stream, self._reference.open(width, height), "the TensorRT engine")
         return stream
 
 
 class TensorRtStream:
-    def __init__(self, gpu: Gpu, loader: Any, plan: bytes, shapes: list[tuple[int, ...]]) -> None:
-        self._gpu, self._queue = gpu, Queue(gpu)
+    def __init__(
+        self, gpu: Gpu, loader: Any, plan: bytes, contract: Contract, size: tuple[int, int]
+    ) -> None:
+        self._gpu, self._queue, self._contract = gpu, Queue(gpu), contract
         engine = _succeeded(loader.deserialize_cuda_engine(plan), "load the engine")
         self._context = _succeeded(engine.create_execution_context(), "make a context")
         self._kept_alive = engine, loader  # each must outlive what was made from it
-        self.pair, self._enhanced = (self._queue.pinned_array(shapes[0], np.uint8) for _ in "io")
-        self._summary = self._queue.pinned_array(shapes[-1], np.float32)
-        self._sizes = [self.pair.nbytes, *(4 * int(np.prod(shape)) for shape in shapes[1:])]
-        self._inputs, self._outputs = (
-            [self._queue.device_memory(size) for size in self._sizes] for _ in "io"
+        inputs = contract.inputs(*size)
+        shapes = inputs | contract.outputs(*size)
+        self._sizes = {n: math.prod(shapes[n]) * np.dtype(dtype_of(n)).itemsize for n in shapes}
+        self._addresses = {name: self._queue.device_memory(self._sizes[name]) for name in shapes}
+        self._sent, self._fetched = (
+            {n: self._queue.pinned_array(shapes[n], dtype_of(n)) for n in names if n in shapes}
+            for names in (("pair", "dt"), ("enhanced", contract.health))
         )
-        for name, shape in zip(INPUTS, shapes, strict=True):
+        self.pair = self._sent["pair"]
+        for name, shape in inputs.items():
             _succeeded(self._context.set_input_shape(name, shape), f"set the shape of {name}")
-        for name, address in zip(INPUTS + OUTPUTS, self._inputs + self._outputs, strict=True):
+        for name, address in self._addresses.items():
             _succeeded(self._context.set_tensor_address(name, address), f"place {name}")
         self.reset()
         self._enqueue()  # the first run allocates, which a graph cannot record
@@ -65,26 +70,29 @@ class TensorRtStream:
         self._graph = self._queue.record(self._enqueue)
         self.reset()
 
-    def step(self) -> tuple[Bytes, NDArray[Any]]:
+    def step(self, dt: float) -> tuple[Bytes, bool]:
         self._gpu.enter()
+        if self._contract.takes_dt:
+            self._sent["dt"].fill(dt)
         self._queue.replay(self._graph)
         self._queue.wait()
-        return self._enhanced, self._summary
+        return self._fetched["enhanced"], is_healthy(self._fetched[self._contract.health])
 
     def reset(self) -> None:
         self._gpu.enter()
-        for address, size in zip(self._inputs[1:], self._sizes[1:], strict=True):
-            self._queue.zero(address, size)
+        for name in self._contract.state:
+            self._queue.zero(self._addresses[previous(name)], self._sizes[name])
 
     def _enqueue(self) -> None:
-        queue, inputs, outputs, sizes = self._queue, self._inputs, self._outputs, self._sizes
-        queue.copy(inputs[0], self.pair.ctypes.data, sizes[0])
+        queue, addresses, sizes = self._queue, self._addresses, self._sizes
+        for name, array in self._sent.items():
+            queue.copy(addresses[name], array.ctypes.data, sizes[name])
         _succeeded(self._context.execute_async_v3(queue.handle), "run the engine")
         # Copied and not swapped, because a graph's addresses are fixed.
-        for previous, current, size in zip(inputs[1:], outputs[1:], sizes[1:], strict=True):
-            queue.copy(previous, current, size)
-        queue.copy(self._enhanced.ctypes.data, outputs[0], sizes[0])
-        queue.copy(self._summary.ctypes.data, outputs[-1], sizes[-1])
+        for name in self._contract.state:
+            queue.copy(addresses[previous(name)], addresses[name], sizes[name])
+        for name, array in self._fetched.items():
+            queue.copy(array.ctypes.data, addresses[name], sizes[name])
 
 
 def _succeeded(result: Any, action: str) -> Any:

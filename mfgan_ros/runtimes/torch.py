@@ -1,18 +1,16 @@
 """The torch runtime, straight from a checkpoint: on a GPU as a CUDA graph, or else on the CPU."""
 
 from pathlib import Path
-from typing import Any
 
 import torch
-from numpy.typing import NDArray
 
 from mfgan_ros.blocks import Bytes
 from mfgan_ros.errors import BackendError
 from mfgan_ros.models_on_disk import CHECKPOINT_SUFFIX
 from mfgan_ros.networks.checkpoint import load_generator
+from mfgan_ros.networks.cuda_graph import record
 from mfgan_ros.networks.generator import Generator
-
-WARM_UP_STEPS = 3
+from mfgan_ros.runtimes.contract import is_healthy
 
 
 class TorchRuntime:
@@ -21,27 +19,30 @@ class TorchRuntime:
             raise BackendError(f"torch runs a {CHECKPOINT_SUFFIX} checkpoint, not {model.name}")
         self.on_gpu = torch.cuda.is_available()
         self._generator = load_generator(model).requires_grad_(False)
-        self._contract = self._generator.contract()
         if self.on_gpu:
-            self._generator.cuda().half()
+            self._generator.cuda().halve_weights()
         if threads:
             torch.set_num_threads(threads)
 
     def open(self, width: int, height: int) -> "TorchStream":
-        return TorchStream(self._generator, self._contract.shapes(width, height), self.on_gpu)
+        return TorchStream(self._generator, width, height, self.on_gpu)
 
 
 class TorchStream:
-    def __init__(self, generator: Generator, shapes: list[tuple[int, ...]], on_gpu: bool) -> None:
+    def __init__(self, generator: Generator, width: int, height: int, on_gpu: bool) -> None:
         self._generator, self._device = generator, "cuda" if on_gpu else "cpu"
-        self._pair = torch.zeros(shapes[0], dtype=torch.uint8, pin_memory=on_gpu)
-        self._enhanced = torch.zeros(shapes[0], dtype=torch.uint8, pin_memory=on_gpu)
-        self._summary = torch.zeros(shapes[-1], pin_memory=on_gpu)
-        self._state = [torch.zeros(shape, device=self._device) for shape in shapes[1:]]
+        shape = generator.contract().inputs(width, height)["pair"]
+        self._pair, self._enhanced = (
+            torch.zeros(shape, dtype=torch.uint8, pin_memory=on_gpu) for _ in range(2)
+        )
+        self._dt, self._healthy = (torch.zeros(1, 1, pin_memory=on_gpu) for _ in range(2))
+        self._state = generator.first_state(self._pair.to(self._device))
         self.pair = self._pair.numpy()
-        self._graph = self._record() if on_gpu else None
+        self._graph = record(self._enqueue)[0] if on_gpu else None
+        self.reset()
 
-    def step(self) -> tuple[Bytes, NDArray[Any]]:
+    def step(self, dt: float) -> tuple[Bytes, bool]:
+        self._dt.fill_(dt)
         if self._graph is None:
             self._enqueue()
         else:
@@ -49,26 +50,16 @@ class TorchStream:
             done = torch.cuda.Event(blocking=True)  # waiting on the stream itself would spin
             done.record()
             done.synchronize()
-        return self._enhanced.numpy(), self._summary.numpy()
+        return self._enhanced.numpy(), is_healthy(self._healthy.numpy())
 
     def reset(self) -> None:
-        for state in self._state:
-            state.zero_()
+        for kept in self._state.values():
+            kept.zero_()
 
     def _enqueue(self) -> None:
-        pair = self._pair.to(self._device, non_blocking=True)
-        enhanced, *state = self._generator.step(pair, *self._state)
-        targets = *self._state, self._enhanced, self._summary
-        for target, source in zip(targets, (*state, enhanced.contiguous(), state[-1]), strict=True):
-            target.copy_(source, non_blocking=True)
-
-    def _record(self) -> torch.cuda.CUDAGraph:
-        graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-        torch.cuda.synchronize()
-        with torch.cuda.stream(side):  # cuDNN chooses its kernels, which a graph cannot record
-            for _ in range(WARM_UP_STEPS):
-                self._enqueue()
-        with torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local"):
-            self._enqueue()
-        self.reset()
-        return graph
+        pair, dt = (each.to(self._device, non_blocking=True) for each in (self._pair, self._dt))
+        enhanced, state, healthy = self._generator.step_on_bytes(pair, self._state, dt)
+        for name, kept in self._state.items():
+            kept.copy_(state[name])
+        self._enhanced.copy_(enhanced.contiguous(), non_blocking=True)
+        self._healthy.copy_(healthy, non_blocking=True)

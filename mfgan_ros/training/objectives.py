@@ -14,7 +14,7 @@ Terms = dict[str, Tensor]
 
 def supervised(to_day: Generator, clips: Clips, weights: Weights) -> tuple[Terms, Tensor]:
     """The terms on simulated night, whose target and flow are exact, and the last output."""
-    enhanced = to_day(clips.noisy, clips.tone, first=len(clips.noisy) - len(clips.target))
+    enhanced = to_day(clips.noisy, first=len(clips.noisy) - len(clips.target))
     terms = {"supervised": losses.distance(enhanced, clips.target)}
     if weights.grid:
         terms["grid"] = losses.grid_pattern(enhanced, clips.target)

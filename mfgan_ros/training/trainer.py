@@ -79,7 +79,7 @@ class Trainer:
     def validation_error(self) -> float:
         """In grey levels, on simulated night from images that training never sees."""
         errors = [
-            losses.distance(self.to_day(clips.noisy, clips.tone)[-1], clips.target[-1])
+            losses.distance(self.to_day(clips.noisy)[-1], clips.target[-1])
             for clips in self._validation_clips
         ]
         return 255 * float(torch.stack(errors).mean())

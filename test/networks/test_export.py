@@ -86,7 +86,7 @@ def test_a_pickle_is_never_unpickled(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("metadata", "message"), [(None, "not written by"), ({"mfgan": '{"format": 2}'}, "upgrade")]
+    ("metadata", "message"), [(None, "not written by"), ({"mfgan": '{"format": 3}'}, "upgrade")]
 )
 def test_foreign_and_future_checkpoints_are_told_apart(tmp_path, metadata, message):
     save_file({"weight": torch.ones(1)}, tmp_path / "model.safetensors", metadata)

@@ -32,7 +32,7 @@ build_plan = engines.build_plan
 
 @cache
 def real_plan():
-    return build_plan(FLOAT16, CpuRuntime(FLOAT16).contract.shapes(1280, 960))
+    return build_plan(FLOAT16, CpuRuntime(FLOAT16).contract.inputs(1280, 960))
 
 
 def streamed(enhancer):
@@ -187,3 +187,9 @@ def test_a_wrong_engine_is_refused_and_never_cached(gpu, tmp_path):
     assert enhancer.backend != "tensorrt"
     assert "engine is wrong" in enhancer.passed_over["tensorrt"]
     assert not list(tmp_path.rglob("*.engine"))
+
+
+def test_an_engine_that_loses_its_state_is_refused(gpu):
+    gpu.engine.forgets = True
+    with pytest.raises(BackendError, match=r"engine is wrong: on pair [2-5]"):
+        started()
