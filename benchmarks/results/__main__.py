@@ -10,7 +10,6 @@ from pathlib import Path
 from benchmarks.results import ladders
 from benchmarks.results.bench import BaselinesDone, Bench
 from benchmarks.results.daylight import daylight
-from benchmarks.results.previous_frame import previous_frame
 from benchmarks.results.real_night import real_night
 from benchmarks.results.section import Section, write_section
 from benchmarks.results.tsukuba import tsukuba
@@ -18,17 +17,16 @@ from mfgan_ros.errors import MfganError
 from mfgan_ros.odometry import ExternalCommand, OrbSlam3, System
 
 PROJECT = Path(__file__).parents[2]
-CACHE_VERSION = "1"
 PATIENCE_S = 30.0  # for each frame: a busy machine must not count as a lost track
 ROWS: dict[str, Callable[[Bench], Section]] = {
     "real-night": real_night,
     "orbslam3": partial(ladders.limits, system="orbslam3"),
     "dso": partial(ladders.limits, system="dso"),
+    "sharp-turns": ladders.sharp_turns,
     "tsukuba": tsukuba,
     "daylight": daylight,
+    "past": ladders.past,
     "unseen-sensor": ladders.unseen_sensor,
-    "sharp-turns": ladders.sharp_turns,
-    "previous-frame": previous_frame,
 }
 
 
@@ -51,7 +49,7 @@ def main(arguments: argparse.Namespace) -> None:
     if arguments.dso:
         systems["dso"] = ExternalCommand(arguments.dso, frame_timeout_s=PATIENCE_S)
     model = None if arguments.baselines_only else arguments.model
-    bench = Bench(arguments.data.resolve(), arguments.cache / CACHE_VERSION, systems, model)
+    bench = Bench(arguments.data.resolve(), arguments.cache, systems, model)
     targets = []
     for name in arguments.rows:
         if name == "dso" and not arguments.dso:

@@ -3,38 +3,27 @@
 import json
 import logging
 from collections.abc import Callable
-from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from benchmarks.results import fingerprints, methods
 from benchmarks.results.scenes import Scene, Scenes
-from mfgan_ros.enhancer import Enhancer, Image, StereoEnhancer
-from mfgan_ros.evaluation import metrics
-from mfgan_ros.evaluation.baselines import BASELINES, MODEL_NAME, Method, model_method
-from mfgan_ros.evaluation.score import LEAST_TRACKED_SHARE, Scoring, score_track
+from benchmarks.results.tracking import Run, track_scene
+from mfgan_ros.enhancer import StereoEnhancer
+from mfgan_ros.evaluation.baselines import MODEL_NAME, Method, model_method
 from mfgan_ros.files import staged
-from mfgan_ros.models_on_disk import digest, find_model
-from mfgan_ros.odometry import Estimate, System, Track
-from mfgan_ros.odometry.track import estimates_of
-from mfgan_ros.recordings import Recording
+from mfgan_ros.models_on_disk import find_model
+from mfgan_ros.odometry import System
 
-SCORING = Scoring(max_drift_percent=5.0, segments_m=(20.0,))
+WARM_UP_PAIRS = 10
 
 log = logging.getLogger("mfgan_ros.results")
 
 
 class BaselinesDone(Exception):
     """Ends a row where it would turn to the model, when only baselines were asked for."""
-
-
-@dataclass(frozen=True)
-class Run:
-    tracks: bool
-    drift_percent: float | None  # None for a run that was stopped once it could not pass
-    tracked_share: float
-    restarts: int
 
 
 @dataclass(frozen=True)
@@ -46,87 +35,51 @@ class Bench:
 
     @cached_property
     def scenes(self) -> Scenes:
-        return Scenes(self.data, self.cache / "frames")
+        return Scenes(self.data, self.cache / "frames" / fingerprints.of_code(Scenes.__module__))
 
     @cached_property
     def baselines(self) -> list[Method]:
-        folder = self.data.parent / "peers"
-        peers = [Method(name, partial(_peer, name, folder)) for name in ("SCI", "Zero-DCE++")]
-        return [*BASELINES, *peers]
+        return methods.baselines_and_peers(self.data.parent / "peers")
 
     @cached_property
     def model(self) -> Method:
         if self.model_file is None:
             raise BaselinesDone
-        return model_method(StereoEnhancer(self.model_file, threads=1))
+        return model_method(StereoEnhancer(self.model_file, "cpu", threads=1))
 
     @cached_property
     def model_without_past(self) -> Method:
-        make = self.model.make_enhancer
-        name = f"{MODEL_NAME} without the previous frame"
-        return replace(self.model, name=name, make_enhancer=lambda: _Forgetful(make()))
+        return methods.without_past(self.model)
 
     @cached_property
     def model_digest(self) -> str:
-        return digest(find_model(self.model_file or ""))[:12]
+        return fingerprints.of_model(find_model(self.model_file or ""))
 
-    def measure(self, method: Method, what: str, compute: Callable[[], Any]) -> Any:
-        """`compute()`, kept as JSON. One file each, so that processes can share the work."""
+    def measure(self, method: Method, what: str, compute: Callable[..., Any], *inputs: Any) -> Any:
+        """`compute(method, *inputs)`, kept as JSON until the code behind it changes.
+
+        One file each, so that processes can share the work.
+        """
         owner = method.name + (
             f" {self.model_digest}" if method.name.startswith(MODEL_NAME) else ""
         )
-        path = self.cache / "runs" / owner / f"{what}.json"
+        code = fingerprints.of_code(compute.__module__, methods.__name__)
+        path = self.cache / "runs" / code / owner / f"{what}.json"
         if not path.is_file():
-            result = json.dumps(compute())
+            result = json.dumps(compute(method, *inputs))
             with staged(path) as draft:
                 draft.write_text(result)
             log.info("%s, %s: %s", method.name, what, result[:160])
         return json.loads(path.read_text())
 
-    def run(self, system: str, method: Method, scene: Scene, repeat: int = 0) -> Run:
-        configured = method.configure(self.systems[system])
-        assert configured is not None
-
-        def compute() -> dict[str, Any]:
-            return vars(_run_until_certain(configured, method.enhance(scene.open())))
-
-        return Run(**self.measure(method, f"{system} {scene.name} {repeat}", compute))
-
-
-def _run_until_certain(system: System, recording: Recording) -> Run:
-    """Stops as soon as even a perfect rest of the run could not make it pass."""
-    truth, seen = recording.truth, list[Estimate]()
-    assert truth is not None and len(truth) == len(recording)
-    first, last, lengths = metrics.segments(truth, SCORING.segments_m)
-    with closing(estimates_of(system, recording)) as estimates:
-        for estimate in estimates:
-            seen.append(estimate)
-            track, done = Track.chain(seen), last < len(seen)
-            errors, _ = metrics.motion_errors(truth, track.trajectory, first[done], last[done])
-            least_drift = 100 * (errors / lengths[done]).sum() / len(first)
-            most_tracked = 1 - (~track.tracked).sum() / len(truth)
-            if least_drift > SCORING.max_drift_percent or most_tracked < LEAST_TRACKED_SHARE:
-                return Run(False, None, track.tracked_share, track.restarts)
-    score = score_track(truth, Track.chain(seen), SCORING)
-    return Run(not score.failed, score.t_rel_percent, score.tracked_share, score.restarts)
-
-
-@cache
-def _peer(name: str, folder: Path) -> Enhancer:
-    from benchmarks.peers import Peer  # imports torch, which cached runs do not need
-
-    return Peer(name, folder, threads=1)
-
-
-@dataclass(frozen=True)
-class _Forgetful:
-    enhancer: Enhancer
-
-    def __call__(
-        self, left: Image, right: Image, stamp: float | None = None
-    ) -> tuple[Image, Image]:
-        self.reset()
-        return self.enhancer(left, right, stamp)
-
-    def reset(self) -> None:
-        self.enhancer.reset()
+    def run(
+        self,
+        system: str,
+        method: Method,
+        scene: Scene,
+        first: int = WARM_UP_PAIRS,
+        cold: bool = False,
+    ) -> Run:
+        slam, start = self.systems[system], "cold" if cold else "warm"
+        what = f"{system} {fingerprints.of_system(slam)} {scene.name} {start} from {first}"
+        return Run(**self.measure(method, what, track_scene, slam, scene, first, cold))

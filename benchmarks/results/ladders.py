@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import mean
 
-from benchmarks.results.bench import SCORING, Bench, Run
+from benchmarks.results.bench import Bench
 from benchmarks.results.scenes import Scene
 from benchmarks.results.section import Section
-from mfgan_ros.evaluation.baselines import UNTOUCHED, Method
+from benchmarks.results.tracking import SCORING, Run
+from mfgan_ros.evaluation.baselines import ALIGNED_GAMMA, UNTOUCHED, Method
 
-STEPS = (50, 70, 100, 140, 200, 280, 400, 560, 800)
-# Baselines skip the steps that ORB-SLAM3 finds easy, which can only flatter them.
-BASELINES_START = {"orbslam3": 280, "dso": STEPS[0]}
+STEPS = (50, 70, 100, 140, 200, 280, 400, 560, 800, 1120, 1600)
+TARGETS = {"orbslam3": 1120, "dso": 560}
+# A climb begins near its likely end, because a step that holds costs ten times one that fails.
+START = {"orbslam3": 280, "dso": 200}
+START_WITH_PAST = {"orbslam3": 800, "dso": 400}
 MUST_TRACK = 3
 
 
@@ -21,16 +24,18 @@ class Ladder:
     system: str
     nights: Sequence[tuple[Scene, int]]  # four days with a noise seed each, the short ones first
     sensor: str = "reference"
+    cold: bool = False
     tried: dict[tuple[str, int], list[Run]] = field(default_factory=dict)
 
     @classmethod
-    def on_kitti(cls, bench: Bench, system: str) -> "Ladder":
+    def on_kitti(cls, bench: Bench, system: str, cold: bool = False) -> "Ladder":
         days = [bench.scenes.kitti("06"), bench.scenes.kitti("39")]
-        return cls(bench, system, [(day, seed) for day in days for seed in (0, 1)])
+        return cls(bench, system, [(day, seed) for day in days for seed in (0, 1)], cold=cold)
 
     @property
-    def baselines(self) -> list[Method]:
-        return [m for m in self.bench.baselines if m.configure(self.bench.systems[self.system])]
+    def single_frame_baselines(self) -> list[Method]:
+        system = self.bench.systems[self.system]
+        return [m for m in self.bench.baselines if not m.uses_past and m.configure(system)]
 
     def step(self, method: Method, darkness: int, whole: bool = False) -> list[Run]:
         """The step's four runs, or unless `whole` only as many as settle it."""
@@ -39,21 +44,22 @@ class Ladder:
             if not whole and (_holds(runs) or failures(runs) > len(self.nights) - MUST_TRACK):
                 break
             night = self.bench.scenes.night(day, darkness, self.sensor, seed)
-            runs.append(self.bench.run(self.system, method, night))
+            runs.append(self.bench.run(self.system, method, night, cold=self.cold))
         self.tried[method.name, darkness] = runs
         return runs
 
-    def limit(self, method: Method, start: int = STEPS[0]) -> int:
+    def limit(self, method: Method) -> int:
         """0 if even the first step fails."""
-        return self.leaders([method], start)[0]
+        return self.leaders([method])[0]
 
-    def leaders(self, methods: list[Method], start: int) -> tuple[int, list[Method]]:
+    def leaders(self, methods: list[Method]) -> tuple[int, list[Method]]:
         """The highest limit, and who reaches it: down to a step that holds, then up."""
 
         def holding(candidates: list[Method], index: int) -> list[Method]:
             return [each for each in candidates if _holds(self.step(each, STEPS[index]))]
 
-        index = STEPS.index(start)
+        starts = START_WITH_PAST if methods[0].uses_past else START
+        index = STEPS.index(starts[self.system])
         while not (leaders := holding(methods, index)):
             if index == 0:
                 return 0, methods
@@ -62,25 +68,29 @@ class Ladder:
             index, leaders = index + 1, left
         return STEPS[index], leaders
 
-    def row(self, method: Method, limit: int) -> list[str]:
-        steps = [self.tried.get((method.name, darkness), []) for darkness in STEPS]
-        cells = [f"{len(runs) - failures(runs)}/{len(runs)}" if runs else "" for runs in steps]
-        return [method.name, *cells, f"**{_times(limit)}**"]
+    def row(self, method: Method) -> list[str]:
+        """The runs that were made. A baseline that fell behind the best has no exact limit."""
+        steps = {darkness: self.tried.get((method.name, darkness), []) for darkness in STEPS}
+        cells = [f"{len(r) - failures(r)}/{len(r)}" if r else "" for r in steps.values()]
+        held = [darkness for darkness, runs in steps.items() if _holds(runs)]
+        limit = f"{max(held)}x" if held else f"under {min(d for d in steps if steps[d])}x"
+        return [method.name, *cells, f"**{limit}**"]
 
 
 def limits(bench: Bench, system: str) -> Section:
     ladder = Ladder.on_kitti(bench, system)
-    reached = {method: ladder.limit(method, BASELINES_START[system]) for method in ladder.baselines}
+    theirs, best = ladder.leaders(ladder.single_frame_baselines)
+    for method in UNTOUCHED, ALIGNED_GAMMA:
+        ladder.limit(method)
     daylight = mean(capped_drift(bench.run(system, UNTOUCHED, day)) for day, _ in ladder.nights)
-    theirs = max(reached.values())
-    best = ", ".join(method.name for method in reached if reached[method] == theirs)
-    ours = reached[bench.model] = ladder.limit(bench.model)
+    ours = ladder.limit(bench.model)
     section = Section(["Runs that track", *map(_times, STEPS), "Limit"])
-    section.rows += [ladder.row(method, limit) for method, limit in reached.items()]
+    section.rows += map(ladder.row, [*ladder.single_frame_baselines, ALIGNED_GAMMA, bench.model])
+    section.target(ours >= TARGETS[system], f"a limit of {TARGETS[system]}x: {_times(ours)}")
     section.target(
         ours >= max(2 * theirs, STEPS[0]),
-        f"a limit at least twice the best baseline's: {_times(ours)} against {_times(theirs)} "
-        f"({best})",
+        f"a limit at least twice the best single-frame baseline's: {_times(ours)} against "
+        f"{_times(theirs)} ({', '.join(method.name for method in best)})",
     )
     if system == "orbslam3" and theirs:
         runs = ladder.step(bench.model, theirs, whole=True)
@@ -89,6 +99,28 @@ def limits(bench: Bench, system: str) -> Section:
             not failures(runs) and drift <= 1.5 * daylight,
             f"at {theirs}x, drift within 1.5 times daylight's: {drift:.2f}% against "
             f"{daylight:.2f}%, with {failures(runs)} of four runs failed",
+        )
+    return section
+
+
+def past(bench: Bench) -> Section:
+    """What the earlier pairs are worth: to a tracker that starts without them, and throughout."""
+
+    def warm_and_cold(system: str, method: Method) -> list[int]:
+        return [Ladder.on_kitti(bench, system, cold).limit(method) for cold in (False, True)]
+
+    section = Section(["System", "Method", "Limit", "From a cold start", "With no past"])
+    for system in bench.systems:
+        reached = warm_and_cold(system, ALIGNED_GAMMA)
+        section.rows.append([system, ALIGNED_GAMMA.name, *map(_times, reached), ""])
+    for system in bench.systems:
+        warm, cold = warm_and_cold(system, bench.model)
+        alone = Ladder.on_kitti(bench, system).limit(bench.model_without_past)
+        section.rows.append([system, bench.model.name, *map(_times, (warm, cold, alone))])
+        section.target(
+            warm > 0 and 2 * alone <= warm,
+            f"with {system} and no past, half the limit or less: {_times(alone)} against "
+            f"{_times(warm)}",
         )
     return section
 
@@ -113,7 +145,7 @@ def _around_the_limit(ladders: list[Ladder]) -> Section:
         section.rows.append([ladder.system, best.name, _times(limit), shown, *counts])
         section.target(
             2 * ours <= theirs,
-            f"with {ladder.system}, at most half the best baseline's failed runs: "
+            f"with {ladder.system}, at most half the best single-frame baseline's failed runs: "
             f"{ours} against {theirs}",
         )
     return section
@@ -121,7 +153,7 @@ def _around_the_limit(ladders: list[Ladder]) -> Section:
 
 def _best_baseline(ladder: Ladder) -> tuple[Method, int, Sequence[int]]:
     """Of those with the highest limit, the one that fails least there and one step further."""
-    limit, leaders = ladder.leaders(ladder.baselines, BASELINES_START[ladder.system])
+    limit, leaders = ladder.leaders(ladder.single_frame_baselines)
     index = STEPS.index(limit) if limit else 0
     steps = STEPS[max(0, index - 1) : index + 2]
     best = min(leaders, key=lambda method: _failures_on(ladder, method, STEPS[index : index + 2]))

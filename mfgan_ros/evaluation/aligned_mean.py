@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Image, continues
+from mfgan_ros.enhancer import Enhancer, Image, continues
 from mfgan_ros.flow import warp
 
 MAX_FRAMES = 8
@@ -15,10 +15,10 @@ NOISE_LIMIT = 4.0  # disagreement, as a multiple of the typical one, at which th
 
 
 class AlignedMean:
-    """Each eye's mean, blurred by 1 px and multiplied by `gain`."""
+    """Hands each eye's mean to `finish`, in 16 bits: it has finer steps than the input."""
 
-    def __init__(self, gain: float = 1.0) -> None:
-        self._gain = gain
+    def __init__(self, finish: Enhancer) -> None:
+        self._finish = finish
         self.reset()
 
     def __call__(
@@ -28,10 +28,10 @@ class AlignedMean:
             self.reset()
         self._last_stamp = stamp
         left, right = (
-            cv2.convertScaleAbs(cv2.GaussianBlur(mean.add(eye), (0, 0), 1), alpha=self._gain)
+            np.rint(257 * mean.add(eye).clip(0, 255)).astype(np.uint16)
             for mean, eye in zip(self._means, (left, right), strict=True)
         )
-        return left, right
+        return self._finish(left, right, stamp)
 
     def reset(self) -> None:
         self._means = _RunningMean(), _RunningMean()

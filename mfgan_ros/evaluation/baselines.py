@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
+import numpy as np
 
 from mfgan_ros.colour import luminance
 from mfgan_ros.enhancer import Enhancer, Image
+from mfgan_ros.evaluation.aligned_mean import AlignedMean
 from mfgan_ros.filters import BlurAndTone
 from mfgan_ros.odometry import OrbSlam3, System
-from mfgan_ros.odometry.pixels import as_bytes
 from mfgan_ros.recordings import Recording
 
 LOW_THRESHOLDS = (10, 3)
@@ -34,6 +35,11 @@ def clahe(image: Image) -> Image:
     return cv2.createCLAHE(clipLimit=4.0, tileGridSize=(8, 8)).apply(luminance(image))
 
 
+def blur(image: Image) -> Image:
+    blurred = cv2.GaussianBlur(luminance(image), (0, 0), 1)
+    return cv2.convertScaleAbs(blurred, alpha=255 / np.iinfo(image.dtype).max)
+
+
 def blur_and_flatten(image: Image) -> Image:
     blurred: Image = cv2.GaussianBlur(luminance(image).astype("float32"), (0, 0), 1.5)
     return cv2.divide(blurred, cv2.blur(blurred, (101, 101)) + 1.0, scale=128, dtype=cv2.CV_8U)
@@ -46,12 +52,10 @@ class Method:
     name: str
     make_enhancer: Callable[[], Enhancer]
     lowers_fast: bool = False
-    reads_16_bits: bool = False
+    uses_past: bool = False
 
     def enhance(self, recording: Recording) -> Recording:
-        return (recording if self.reads_16_bits else as_bytes(recording)).enhanced(
-            self.make_enhancer
-        )
+        return recording.enhanced(self.make_enhancer)
 
     def configure(self, system: System) -> System | None:
         """The system as this method runs it; None if it has no corner thresholds to lower."""
@@ -62,12 +66,16 @@ class Method:
 
 UNTOUCHED = Method("untouched", lambda: EachEye(lambda image: image))
 LOW_FAST = replace(UNTOUCHED, name="low-fast", lowers_fast=True)
+ALIGNED_GAMMA = Method("aligned-gamma", lambda: AlignedMean(BlurAndTone()), uses_past=True)
 BASELINES = (
     UNTOUCHED,
     LOW_FAST,
     Method("clahe", lambda: EachEye(clahe)),
+    Method("blur", lambda: EachEye(blur)),
     Method("blur-gamma", BlurAndTone),
     Method("blur-flatten", lambda: EachEye(blur_and_flatten)),
+    Method("aligned-mean", lambda: AlignedMean(EachEye(blur)), uses_past=True),
+    ALIGNED_GAMMA,
 )
 MODEL_NAME = "mfgan"
 
@@ -79,4 +87,4 @@ def model_method(model: Enhancer) -> Method:
         model.reset()
         return model
 
-    return Method(MODEL_NAME, afresh, reads_16_bits=True)
+    return Method(MODEL_NAME, afresh, uses_past=True)

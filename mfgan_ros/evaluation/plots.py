@@ -17,7 +17,7 @@ from mfgan_ros.recordings.trajectory import Trajectory
 
 FORMATS = (".png", ".svg", ".pdf")
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-PALETTE = ("#d55e00", "#e69f00", "#cc79a7", "#009e73", "#56b4e9")
+PALETTE = ("#d55e00", "#e69f00", "#cc79a7", "#f0e442", "#009e73", "#56b4e9", "#0072b2", "#999999")
 COLOURS = {method.name: colour for method, colour in zip(BASELINES, PALETTE, strict=True)}
 
 
