@@ -18,7 +18,8 @@ lint: .venv/.test
 	$(BIN)/mypy
 
 results: .venv/.test
-	$(BIN)/python -m benchmarks.results "$(DATA)" $(if $(DSO),--dso "$(DSO)")
+	$(BIN)/python -m benchmarks.results "$(DATA)" $(if $(DSO),--dso "$(DSO)") \
+	  $(if $(ROWS),--rows $(ROWS)) $(if $(MODEL),--model "$(MODEL)")
 
 speed: .venv/.test
 	$(BIN)/python -m benchmarks.speed --peers "$(DATA)/../peers"

@@ -13,8 +13,8 @@ import cv2
 import torch
 
 from mfgan_ros.enhancer import Image, StereoEnhancer
-from mfgan_ros.evaluation.baselines import UNTOUCHED
-from mfgan_ros.evaluation.survey import Surveyor, take_samples
+from mfgan_ros.evaluation.baselines import UNTOUCHED, Method
+from mfgan_ros.evaluation.survey import survey
 from mfgan_ros.networks.checkpoint import build_generator
 from mfgan_ros.recordings import open_recording
 from mfgan_ros.recordings.darkened import darkened
@@ -61,13 +61,12 @@ def main() -> None:
         makers[label] = partial(StereoEnhancer, checkpoint, "torch")
     day = open_recording(arguments.test / "kitti" / "sequences" / "06")
     night = darkened(replace(day.mapped(shrunk), calibration=None), DARKNESS)
-    measure = Surveyor(take_samples(night))
-    print("| Variant | E_tmp | E_st | Matched cells |\n|---|---|---|---|")
-    for label, make in makers.items():
-        found = measure(take_samples(night.enhanced(make)))
-        print(
-            f"| {label} | {found.e_tmp_px:.2f} | {found.e_st_px:.2f} | {found.matched_cells:.0f} |"
-        )
+    methods = [Method(label, make, uses_past=True) for label, make in makers.items()]
+    print("| Variant | E_tmp | E_st | True matches |\n|---|---|---|---|")
+    for label, found in survey(night, methods)[0].items():
+        assert found.over_time is not None
+        errors = f"{found.e_tmp_px:.2f} | {found.e_st_px:.2f}"
+        print(f"| {label} | {errors} | {found.over_time.count:.0f} |")
 
 
 if __name__ == "__main__":

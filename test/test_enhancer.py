@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 from made_images import corners, day_pair, difference, night_pair
+from row_matches import matched_cells
 
 from mfgan_ros import StereoEnhancer
 from mfgan_ros.errors import MfganError
-from mfgan_ros.evaluation.image_measures import matched_cells
 from mfgan_ros.models_on_disk import PRECISIONS, SHIPPED_MODEL, export_path
 from mfgan_ros.night import Night
 from mfgan_ros.timing import night_pairs

@@ -7,18 +7,25 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import cv2
+
 from benchmarks.results import ladders
 from benchmarks.results.bench import BaselinesDone, Bench
 from benchmarks.results.daylight import daylight
+from benchmarks.results.fingerprints import PROJECT
+from benchmarks.results.motion import motion
 from benchmarks.results.real_night import real_night
+from benchmarks.results.real_video import PUBLISHABLE_CLIP, real_video
 from benchmarks.results.section import Section, write_section
 from benchmarks.results.tsukuba import tsukuba
+from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
+from mfgan_ros.files import staged
 from mfgan_ros.odometry import ExternalCommand, OrbSlam3, System
 
-PROJECT = Path(__file__).parents[2]
 PATIENCE_S = 30.0  # for each frame: a busy machine must not count as a lost track
 ROWS: dict[str, Callable[[Bench], Section]] = {
+    "real-video": real_video,
     "real-night": real_night,
     "orbslam3": partial(ladders.limits, system="orbslam3"),
     "dso": partial(ladders.limits, system="dso"),
@@ -26,6 +33,7 @@ ROWS: dict[str, Callable[[Bench], Section]] = {
     "tsukuba": tsukuba,
     "daylight": daylight,
     "past": ladders.past,
+    "motion": motion,
     "unseen-sensor": ladders.unseen_sensor,
 }
 
@@ -61,10 +69,24 @@ def main(arguments: argparse.Namespace) -> None:
             continue
         text = f"{section.markdown()}\n\nModel `{bench.model_digest}`."
         print(f"\n## {name}\n\n{text}\n", flush=True)
+        for clip, picture in section.pictures.items():
+            _write_picture(
+                arguments.cache / "pictures" / bench.model_digest / f"{clip}.jpg", picture
+            )
+            if clip == PUBLISHABLE_CLIP and not arguments.model:
+                _write_picture(PROJECT / "docs" / "night.jpg", picture)
         if not arguments.model:
             write_section(PROJECT / "docs" / "results.md", name, text)
         targets += [f"{name}: {line[2:].replace('**', '')}" for line in section.targets]
     print("\n".join(targets))
+
+
+def _write_picture(path: Path, picture: Image) -> None:
+    with staged(path) as draft:
+        draft.write_bytes(
+            cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+        )
+    print(f"wrote {path}")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,9 @@ from mfgan_ros.odometry import ExternalCommand, System
 
 PROJECT = Path(__file__).parents[2]
 # Nearly every module imports the enhancer for its types, but only the model runs this code.
-MODEL_CODE = ("mfgan_ros.enhancer", "mfgan_ros.runtimes", "mfgan_ros.networks")
+MODEL_CODE = tuple(
+    f"mfgan_ros.{name}" for name in ("enhancer", "models_on_disk", "runtimes", "networks")
+)
 
 
 @cache

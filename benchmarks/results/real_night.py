@@ -1,16 +1,17 @@
-"""Single stereo pairs of real night, from the Oxford RobotCar."""
+"""Single stereo pairs of real night, from the Oxford RobotCar. The model has no past here."""
 
-from functools import partial
+from dataclasses import astuple
 
 import cv2
 import numpy as np
 
 from benchmarks.results.bench import Bench
-from benchmarks.results.section import Section
+from benchmarks.results.section import Section, pixels
 from mfgan_ros.colour import luminance
 from mfgan_ros.enhancer import Image
 from mfgan_ros.evaluation.baselines import Method
-from mfgan_ros.evaluation.image_measures import CELL_PX, StereoQuality, stereo_quality
+from mfgan_ros.evaluation.disparity_shift import DISPARITY_TOLERANCE_PX, Disparities
+from mfgan_ros.evaluation.true_matches import CELL_PX, Referee, TrueMatches
 from mfgan_ros.recordings import StereoFrame, open_recording
 
 MOST_CORNERS_PER_BLANK_CELL = 1.0
@@ -18,29 +19,39 @@ MOST_CORNERS_PER_BLANK_CELL = 1.0
 
 def real_night(bench: Bench) -> Section:
     section = Section(
-        ["Pair", "Method", "Matched cells", "Disparity shift", "Corners per blank cell"]
+        [
+            "Pair",
+            "Method",
+            "True matches",
+            "Cells",
+            "Epipolar error",
+            "Disparity shift",
+            "Corners per blank cell",
+        ]
     )
-    methods = [method for method in bench.baselines if not method.lowers_fast]
+    methods = [m for m in bench.baselines if not m.lowers_fast and not m.uses_past]
     pairs = list(open_recording(bench.data / "robotcar_night_pairs", stills=True).frames())
 
-    def measure(pair: StereoFrame, method: Method) -> tuple[StereoQuality, float]:
-        cells, shift, corners = bench.measure(
-            method, f"pair {pair.name}", partial(_run, pair, method)
-        )
-        row = [pair.name, method.name, cells, "none" if shift is None else f"{shift:.2f} px"]
-        section.rows.append([*row, f"{corners:.2f}"])
-        return StereoQuality(cells, shift), corners
+    def measure(pair: StereoFrame, method: Method) -> tuple[TrueMatches, float | None, float]:
+        matches, shift, corners = bench.measure(method, f"pair {pair.name}", _run, pair)
+        count, cells, error = matches
+        figures = [count, cells, pixels(error), pixels(shift), f"{corners:.2f}"]
+        section.rows.append([pair.name, method.name, *figures])
+        return TrueMatches(*matches), shift, corners
 
-    rivals = [max((measure(pair, m)[0].cells, m.name) for m in methods) for pair in pairs]
-    for pair, (cells, best) in zip(pairs, rivals, strict=True):
-        ours, corners = measure(pair, bench.model)
+    rivals = [{m.name: measure(pair, m)[0] for m in methods} for pair in pairs]
+    for pair, theirs in zip(pairs, rivals, strict=True):
+        ours, shift, corners = measure(pair, bench.model)
+        for title, field in ("true stereo matches", "count"), ("cells", "cells"):
+            most, best = max((getattr(each, field), name) for name, each in theirs.items())
+            section.target(
+                getattr(ours, field) >= most,
+                f"on {pair.name}, at least the best baseline's {title}: {getattr(ours, field)} "
+                f"against {most} ({best})",
+            )
         section.target(
-            ours.cells >= cells,
-            f"on {pair.name}, at least the best baseline's matched cells: {ours.cells} against "
-            f"{cells} ({best}), {ours.cells / cells:.2f} times",
-        )
-        section.target(
-            ours.keeps_depth, f"on {pair.name}, disparities within 0.5 px of the input's"
+            shift is not None and shift <= DISPARITY_TOLERANCE_PX,
+            f"on {pair.name}, disparities within {DISPARITY_TOLERANCE_PX} px of the input's",
         )
         section.target(
             corners < MOST_CORNERS_PER_BLANK_CELL,
@@ -50,10 +61,14 @@ def real_night(bench: Bench) -> Section:
     return section
 
 
-def _run(pair: StereoFrame, method: Method) -> tuple[int, float | None, float]:
-    enhanced = method.make_enhancer()(pair.left, pair.right)
-    quality = stereo_quality((pair.left, pair.right), enhanced)
-    return quality.cells, quality.disparity_shift_px, blank_corners(pair.left, enhanced[0])
+def _run(method: Method, pair: StereoFrame) -> tuple[object, float | None, float]:
+    untouched = pair.left, pair.right
+    enhanced = method.make_enhancer()(*untouched)
+    return (
+        astuple(Referee(*untouched)(*enhanced)),
+        Disparities(*untouched).shift_px(*enhanced),
+        blank_corners(pair.left, enhanced[0]),
+    )
 
 
 def blank_corners(image: Image, enhanced: Image) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
 from mfgan_ros.files import staged
 
@@ -14,6 +15,7 @@ class Section:
     header: Sequence[str]
     rows: list[Sequence[object]] = field(default_factory=list)
     targets: list[str] = field(default_factory=list)
+    pictures: dict[str, Image] = field(default_factory=dict)
 
     def target(self, is_met: bool, claim: str) -> None:
         self.targets.append(f"- **{'Met' if is_met else 'Missed'}:** {claim}.")
@@ -22,6 +24,10 @@ class Section:
         table = [self.header, ["---"] * len(self.header), *self.rows]
         lines = [f"| {' | '.join(map(str, row))} |" for row in table]
         return "\n".join([*lines, "", *self.targets]).rstrip()
+
+
+def pixels(value: float | None) -> str:
+    return "none" if value is None else f"{value:.2f} px"
 
 
 def write_section(page: Path, name: str, text: str) -> None:

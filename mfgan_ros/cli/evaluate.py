@@ -19,6 +19,7 @@ from mfgan_ros.evaluation.baselines import BASELINES, UNTOUCHED, model_method
 from mfgan_ros.evaluation.comparison import Comparison
 from mfgan_ros.evaluation.report import Report
 from mfgan_ros.evaluation.score import Scoring
+from mfgan_ros.evaluation.survey import IDENTICAL_EYES, has_identical_eyes
 from mfgan_ros.files import staged
 from mfgan_ros.night import Night
 from mfgan_ros.odometry import System
@@ -70,9 +71,10 @@ def run(arguments: argparse.Namespace) -> None:
         _systems(arguments, recording),
         arguments.runs,
         scoring,
+        arguments.input_bits,
     )
     steps = sorted(arguments.darkness) or [None]
-    total = len(recording) * comparison.readings * len(steps)
+    total = len(recording) * sum(comparison.readings(recording, step) for step in steps)
     with staged(page) as page_draft, staged(findings) as findings_draft:
         with (
             tqdm(total=total, unit="pair", leave=False, disable=None) as bar,
@@ -103,6 +105,9 @@ def _systems(arguments: argparse.Namespace, recording: Recording) -> dict[str, S
         recording.require_calibration()
     elif recording.calibration is None or arguments.stills or len(recording) < 3:
         log.warning("SLAM needs a calibrated video, so only the images are measured")
+        return {}
+    elif has_identical_eyes(recording):
+        log.warning("%s; only the images are measured", IDENTICAL_EYES)
         return {}
     return read_systems(arguments)
 

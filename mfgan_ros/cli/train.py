@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_options(parser)
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace) -> int:
     recipe, output = _recipe_of(arguments), arguments.output
     start = find_model("" if recipe.start == SHIPPED else recipe.start) if recipe.start else None
     folder = training_folder(output, start)
@@ -57,12 +57,16 @@ def run(arguments: argparse.Namespace) -> None:
         data = TrainingData(recipe, arguments.data, Path(scratch), [recipe.seed, rank()])
         train(generator.to(device), recipe, data, folder)
         if rank() > 0:
-            return
+            return 0
         save_generator(generator, output)
         print("Wrote", output, *export_all(output), sep="\n  ")
-        print(f"Keep these files together, and start the node with model:={output.absolute()}")
         if data.night.reels:
-            print(compare_models([reel.held_out() for reel in data.night.reels], start, output))
+            found = compare_models([reel.held_out() for reel in data.night.reels], start, output)
+            print(found.text)
+            if found.is_worse:
+                return 1
+        print(f"Keep these files together, and start the node with model:={output.absolute()}")
+        return 0
 
 
 def _recipe_of(arguments: argparse.Namespace) -> Recipe:

@@ -5,17 +5,20 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import islice
 
+from mfgan_ros.bit_depth import BitDepth
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.baselines import Method
 from mfgan_ros.evaluation.score import Score, Scoring, score_track, score_trajectory
-from mfgan_ros.evaluation.survey import Sample, Survey, Surveyor, take_samples
+from mfgan_ros.evaluation.survey import Survey, has_identical_eyes, survey
 from mfgan_ros.odometry import OrbSlam3, System, Track, run_odometry
 from mfgan_ros.recordings import Recording, StereoFrame
 from mfgan_ros.recordings.darkened import darkened
 
 CORES_PER_RUN = 3  # ORB-SLAM3 extracts features in two threads, and maps in a third
 MOST_KEPT_BYTES = 2**29
+PAIRS_BEFORE_SLAM = 10  # on a vehicle, the enhancer is already running when SLAM starts
 
 Run = tuple[Score, Track]
 
@@ -50,6 +53,7 @@ class Condition:
     outcomes: dict[str, dict[str, Outcome]]  # by system, then by method
     surveys: dict[str, Survey]  # by method
     examples: dict[str, StereoFrame]  # the same pair, by method
+    identical_eyes: bool = False
 
     @property
     def title(self) -> str:
@@ -62,52 +66,56 @@ class Comparison:
     systems: Mapping[str, System]
     runs: int = 5
     scoring: Scoring = Scoring()  # noqa: RUF009 - frozen
+    input_bits: int = 0
     on_pair: Callable[[], object] = lambda: None
 
     def __post_init__(self) -> None:
         if self.runs < 1:
             raise MfganError(f"the number of runs must be at least 1, not {self.runs}")
 
-    @property
-    def readings(self) -> int:
-        """How often a recording is read for each darkness."""
+    def readings(self, recording: Recording, darkness: float | None) -> int:
+        """How often the recording is read."""
         pairings = sum(bool(m.configure(s)) for m in self.methods for s in self.systems.values())
-        return 1 + len(self._image_methods) + self.runs * pairings
-
-    @property
-    def _image_methods(self) -> list[Method]:
-        return [method for method in self.methods if not method.lowers_fast]
+        return 1 + len(self._first_pairs(recording, darkness)) * pairings
 
     def __call__(self, recording: Recording, darkness: float | None = None) -> Condition:
-        """Each run on simulated night has noise of its own, the same for every method."""
+        """Runs differ in their noise on simulated night, and else in their first pair."""
+        recording = _in_eight_bits(recording, self.input_bits)
+        firsts = self._first_pairs(recording, darkness)
         if recording.truth and self.systems:  # segments that do not fit: say so now
-            score_trajectory(recording.truth, recording.truth, self.scoring)
+            shortest = recording.truth[firsts[-1] * len(recording.truth) // len(recording) :]
+            score_trajectory(shortest, shortest, self.scoring)
         runs: dict[str, dict[str, list[Run]]] = {name: {} for name in self.systems}
-        for seed in range(self.runs if self.systems else 1):
+        for seed, first in enumerate(firsts if self.systems else [0]):
             seen = recording if darkness is None else _shared_night(recording, darkness, seed)
             for name, system in self.systems.items():
-                for method, run in self._run_methods(system, seen).items():
+                for method, run in self._run_methods(system, seen, first).items():
                     runs[name].setdefault(method, []).append(run)
         outcomes = {
             name: {method: Outcome.of(each) for method, each in by_method.items()}
             for name, by_method in runs.items()
         }
-        surveyor, surveys, examples = Surveyor(self._samples(seen)), {}, {}
-        for each in self._image_methods:
-            samples = self._samples(each.enhance(seen))
-            surveys[each.name] = surveyor(samples)
-            examples[each.name] = samples[len(samples) // 2][-1]
-        return Condition(darkness, outcomes, surveys, examples)
+        on_images = [method for method in self.methods if not method.lowers_fast]
+        surveys, examples = survey(self._watched(seen, threading.Event()), on_images)
+        return Condition(darkness, outcomes, surveys, examples, has_identical_eyes(recording))
 
-    def _samples(self, recording: Recording) -> list[Sample]:
-        return take_samples(self._watched(recording, threading.Event()))
+    def _first_pairs(self, recording: Recording, darkness: float | None) -> Sequence[int]:
+        """Where SLAM starts in each run. No run leaves out more than a third of the recording."""
+        earliest = min(PAIRS_BEFORE_SLAM, len(recording) // 6)
+        if darkness is not None:
+            return [earliest] * self.runs
+        return range(earliest, len(recording) // 3 + 1)[: self.runs]
 
-    def _run_methods(self, system: System, recording: Recording) -> dict[str, Run]:
+    def _run_methods(self, system: System, recording: Recording, first: int) -> dict[str, Run]:
         stop, truth = threading.Event(), recording.truth
         systems = {m: configured for m in self.methods if (configured := m.configure(system))}
 
         def run(method: Method) -> tuple[str, Run]:
-            track = run_odometry(systems[method], self._watched(method.enhance(recording), stop))
+            whole = self._watched(method.enhance(recording), stop)
+            late = replace(
+                whole, frames=lambda: islice(whole.frames(), first, None), length=len(whole) - first
+            )
+            track = run_odometry(systems[method], late)
             return method.name, (score_track(truth, track, self.scoring), track)
 
         workers = (os.cpu_count() or 1) // CORES_PER_RUN
@@ -128,6 +136,18 @@ class Comparison:
                 yield frame
 
         return replace(recording, frames=frames)
+
+
+def _in_eight_bits(recording: Recording, input_bits: int) -> Recording:
+    """By the model's own conversion, so that every method starts from the same images."""
+
+    def frames() -> Iterator[StereoFrame]:
+        to_bytes = BitDepth(input_bits)
+        for frame in recording.frames():
+            left, right = to_bytes(frame.left, frame.right)
+            yield frame._replace(left=left, right=right)
+
+    return replace(recording, frames=frames)
 
 
 def _shared_night(day: Recording, darkness: float, seed: int) -> Recording:

@@ -21,7 +21,7 @@ from mfgan_ros.evaluation.score import Scoring
 from mfgan_ros.evaluation.verdict import Verdict, verdicts
 from mfgan_ros.recordings.trajectory import Trajectory
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,9 @@ class Report:
         paths = {name: outcome.track.trajectory for name, outcome in outcomes.items()}
         if self.truth is None:
             return plots.paths(None, paths)
-        stamps: Any = paths[MODEL_NAME].stamps_ns
+        stamps: Any = min(paths.values(), key=len).stamps_ns  # of the run that started last
         truth, covered = self.truth.at(stamps)
-        moved = {name: _from_origin(path[covered]) for name, path in paths.items()}
+        moved = {name: _from_origin(path[-len(stamps) :][covered]) for name, path in paths.items()}
         return plots.paths(_from_origin(truth), moved)
 
     def points_figure(self, outcomes: Mapping[str, Outcome]) -> Figure:

@@ -1,32 +1,31 @@
 """Image measures over a whole recording, from evenly spread samples."""
 
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from statistics import mean, median
 
 import numpy as np
 
-from mfgan_ros.enhancer import MAX_GAP_S, Enhancer, Image
 from mfgan_ros.errors import MfganError
-from mfgan_ros.evaluation.consistency import consistency
-from mfgan_ros.evaluation.image_measures import stereo_matches, stereo_quality
-from mfgan_ros.odometry.pixels import as_bytes
-from mfgan_ros.recordings import Recording, StereoFrame
+from mfgan_ros.evaluation.baselines import Method
+from mfgan_ros.evaluation.consistency import Consistency, consistency
+from mfgan_ros.evaluation.disparity_shift import Disparities
+from mfgan_ros.evaluation.excerpts import Excerpt, excerpts
+from mfgan_ros.evaluation.true_matches import Referee, TrueMatches
+from mfgan_ros.recordings import Recording, StereoCalibration, StereoFrame
 
 SAMPLES = 6
 RESIDUAL_BINS_PERCENT = np.linspace(0, 100, 26)
-LEAST_SIDE_PX = 64  # ORB finds nothing nearer than 31 px to an edge
-
-Sample = list[StereoFrame]  # a pair, after the two that led up to it if there are such
+LEAST_SIDE_PX = 64  # ORB finds nothing near an edge
+IDENTICAL_EYES = "The two eyes are identical, so there is no depth to match or to track"
 
 
 @dataclass(frozen=True)
 class Survey:
-    """The temporal measures are None where no three pairs follow each other."""
+    """A measure is None if it needs successive pairs, or eyes that differ, and there are none."""
 
-    matched_cells: float
+    over_time: TrueMatches | None
+    across_eyes: TrueMatches | None
     disparity_shift_px: float | None
     e_tmp_px: float | None
     e_st_px: float | None
@@ -34,65 +33,92 @@ class Survey:
     residual_histogram: list[float]  # shares of the pixels, over RESIDUAL_BINS_PERCENT
 
 
-def take_samples(recording: Recording) -> list[Sample]:
-    """Reads every pair, so that an enhancer with a memory works as it does live."""
-    shown = as_bytes(recording.rectified() if recording.calibration else recording)
-    chosen = {(2 * n + 1) * len(recording) // (2 * SAMPLES) for n in range(SAMPLES)}
-    recent: deque[StereoFrame] = deque(maxlen=3)
-    samples = []
-    for index, frame in enumerate(shown.frames()):
-        recent.append(frame)
-        if index in chosen:
-            samples.append(list(recent) if _are_successive(recent) else [frame])
-    if not recent:
-        raise MfganError(f"{recording.name} has no stereo pairs")
-    if min(recent[-1].left.shape[:2]) < LEAST_SIDE_PX:
-        raise MfganError(
-            f"{recording.name} is too small to measure: under {LEAST_SIDE_PX} px a side"
-        )
-    return samples or [[recent[-1]]]
+@dataclass(frozen=True)
+class _Sample:
+    over_time: TrueMatches | None
+    across_eyes: TrueMatches | None
+    disparity_shift_px: float | None
+    steadiness: Consistency | None
 
 
-class Surveyor:
-    """Measures enhanced samples against the same samples of the input."""
-
-    def __init__(self, inputs: list[Sample]) -> None:
-        self._inputs = [(_eyes(s[-1]), stereo_matches(*_eyes(s[-1]))) for s in inputs]
-
-    def __call__(self, samples: list[Sample]) -> Survey:
-        stereo = [
-            stereo_quality(before, _eyes(sample[-1]), matches)
-            for (before, matches), sample in zip(self._inputs, samples, strict=True)
-        ]
-        cells = mean(quality.cells for quality in stereo)
-        shifts = [q.disparity_shift_px for q in stereo if q.disparity_shift_px is not None]
-        shift = median(shifts) if shifts else None
-        steady = [consistency(list(map(_eyes, sample))) for sample in samples if len(sample) == 3]
-        if not steady:
-            return Survey(cells, shift, None, None, None, [])
-        residuals = np.concatenate([each.residuals for each in steady])
-        counts = np.histogram(residuals.clip(max=100), RESIDUAL_BINS_PERCENT)[0]
-        return Survey(
-            cells,
-            shift,
-            e_tmp_px=mean(each.e_tmp_px for each in steady),
-            e_st_px=mean(each.e_st_px for each in steady),
-            residual_percent=float(np.median(residuals)),
-            residual_histogram=(counts / counts.sum()).tolist(),
-        )
+def survey(
+    recording: Recording, methods: Sequence[Method]
+) -> tuple[dict[str, Survey], dict[str, StereoFrame]]:
+    """By method: the measures of an 8-bit recording, and one pair as an example."""
+    firsts = sorted({(2 * n + 1) * len(recording) // (2 * SAMPLES) for n in range(SAMPLES)})
+    samples: dict[str, list[_Sample]] = {method.name: [] for method in methods}
+    examples = {}
+    # A bag's length is an estimate, so its pairs may end before the first sample.
+    for chosen in firsts, [0]:
+        for number, excerpt in enumerate(excerpts(recording, chosen)):
+            if min(excerpt.past[-1].left.shape[:2]) < LEAST_SIDE_PX:
+                raise MfganError(
+                    f"{recording.name} is too small to measure: under {LEAST_SIDE_PX} px a side"
+                )
+            sampler = _Sampler(excerpt, recording.calibration)
+            for method in methods:
+                sample, pair = sampler(method)
+                samples[method.name].append(sample)
+                if number <= len(chosen) // 2:
+                    examples[method.name] = pair
+        if examples:
+            return {name: _summary(each) for name, each in samples.items()}, examples
+    raise MfganError(f"{recording.name} has no stereo pairs")
 
 
-def survey(recording: Recording, make_enhancer: Callable[[], Enhancer]) -> Survey:
-    """The image measures of one enhancer on one recording."""
-    return Surveyor(take_samples(recording))(take_samples(recording.enhanced(make_enhancer)))
+def has_identical_eyes(recording: Recording) -> bool:
+    return all(np.array_equal(pair.left, pair.right) for pair in recording.frames())
 
 
-def _are_successive(frames: deque[StereoFrame]) -> bool:
-    return len(frames) == 3 and all(
-        0 < (b.stamp_ns - a.stamp_ns) / 1e9 <= MAX_GAP_S and a.left.shape == b.left.shape
-        for a, b in pairwise(frames)
+class _Sampler:
+    """Judges every method by the same untouched pairs."""
+
+    def __init__(self, excerpt: Excerpt, rig: StereoCalibration | None) -> None:
+        self._excerpt, self._rig = excerpt, rig
+        first = self._rectified(excerpt.past[-1])
+        self._over_time = self._across_eyes = None
+        if excerpt.future:
+            self._over_time = Referee(first.left, self._rectified(excerpt.future[0]).left)
+        if not np.array_equal(excerpt.past[-1].left, excerpt.past[-1].right):
+            self._across_eyes = Referee(first.left, first.right)
+            self._disparities = Disparities(first.left, first.right)
+
+    def __call__(self, method: Method) -> tuple[_Sample, StereoFrame]:
+        recent = list(map(self._rectified, self._excerpt.forward(method, count=3)))
+        first, over_time, across_eyes, shift = recent[-1], None, None, None
+        if self._over_time:
+            second = self._rectified(self._excerpt.backward(method))
+            over_time = self._over_time(first.left, second.left)
+        if self._across_eyes:
+            across_eyes = self._across_eyes(first.left, first.right)
+            shift = self._disparities.shift_px(first.left, first.right)
+        steadiness = consistency([(p.left, p.right) for p in recent]) if len(recent) == 3 else None
+        return _Sample(over_time, across_eyes, shift, steadiness), first
+
+    def _rectified(self, pair: StereoFrame) -> StereoFrame:
+        """After enhancement, as on the vehicle."""
+        alone = Recording("", [pair].__iter__, 1, self._rig)
+        return next(alone.rectified().frames()) if self._rig else pair
+
+
+def _summary(samples: list[_Sample]) -> Survey:
+    over_time = [each.over_time for each in samples if each.over_time]
+    across_eyes = [each.across_eyes for each in samples if each.across_eyes]
+    shifts = [each.disparity_shift_px for each in samples if each.disparity_shift_px is not None]
+    matches = (
+        TrueMatches.averaged(over_time) if over_time else None,
+        TrueMatches.averaged(across_eyes) if across_eyes else None,
+        median(shifts) if shifts else None,
     )
-
-
-def _eyes(frame: StereoFrame) -> tuple[Image, Image]:
-    return frame.left, frame.right
+    steady = [each.steadiness for each in samples if each.steadiness]
+    if not steady:
+        return Survey(*matches, None, None, None, [])
+    residuals = np.concatenate([each.residuals for each in steady])
+    counts = np.histogram(residuals.clip(max=100), RESIDUAL_BINS_PERCENT)[0]
+    return Survey(
+        *matches,
+        e_tmp_px=mean(each.e_tmp_px for each in steady),
+        e_st_px=mean(each.e_st_px for each in steady) if across_eyes else None,
+        residual_percent=float(np.median(residuals)),
+        residual_histogram=(counts / counts.sum()).tolist(),
+    )

@@ -1,12 +1,12 @@
 """The answer to "does it help?", in a word and a sentence."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mfgan_ros.evaluation.baselines import MODEL_NAME, UNTOUCHED
 from mfgan_ros.evaluation.comparison import Condition, Outcome
-from mfgan_ros.evaluation.image_measures import DISPARITY_TOLERANCE_PX
-from mfgan_ros.evaluation.survey import Survey
+from mfgan_ros.evaluation.disparity_shift import DISPARITY_TOLERANCE_PX
+from mfgan_ros.evaluation.survey import IDENTICAL_EYES, Survey
 
 LEAST_DRIFT_POINTS = 0.2  # ORB-SLAM3 varies by this much on the same frames
 LEAST_TRACKED_POINTS = 0.02
@@ -22,6 +22,13 @@ class Verdict:
 
 
 def verdicts(condition: Condition) -> list[Verdict]:
+    found = _verdicts(condition)
+    if condition.identical_eyes:
+        return [replace(each, reason=f"{IDENTICAL_EYES}. {each.reason}") for each in found]
+    return found
+
+
+def _verdicts(condition: Condition) -> list[Verdict]:
     if not condition.outcomes:
         return [Verdict(condition.title, "no SLAM run", "Unknown", _on_images(condition.surveys))]
     return [
@@ -75,11 +82,21 @@ def _summary(outcome: Outcome) -> str:
 
 
 def _on_images(surveys: Mapping[str, Survey]) -> str:
-    ours, best = surveys[MODEL_NAME], max(surveys, key=lambda name: surveys[name].matched_cells)
-    untouched = surveys[UNTOUCHED.name].matched_cells
-    reason = f"Matched cells: {ours.matched_cells:.0f} enhanced, {untouched:.0f} untouched"
+    counts = {
+        name: matches.count
+        for name, survey in surveys.items()
+        if (matches := survey.over_time or survey.across_eyes)
+    }
+    advice = "Only SLAM can tell more, and it needs a calibrated stereo video."
+    if not counts:
+        return advice
+    ours, best = surveys[MODEL_NAME], max(counts, key=lambda name: counts[name])
+    reason = (
+        f"True matches {'over time' if ours.over_time else 'across the eyes'}: "
+        f"{counts[MODEL_NAME]:.0f} enhanced, {counts[UNTOUCHED.name]:.0f} untouched"
+    )
     if best not in (MODEL_NAME, UNTOUCHED.name):
-        reason += f", {surveys[best].matched_cells:.0f} with {best}"
+        reason += f", {counts[best]:.0f} with {best}"
     if (ours.disparity_shift_px or 0) > DISPARITY_TOLERANCE_PX:
         reason += f", but disparities moved by {ours.disparity_shift_px:.1f} px"
-    return f"{reason}. Only SLAM can tell more, and it needs a calibrated video."
+    return f"{reason}. {advice}"

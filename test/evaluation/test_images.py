@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from mfgan_ros.evaluation.image_measures import matched_cells, stereo_quality
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.baselines import BASELINES, LOW_FAST, UNTOUCHED, EachEye
 from mfgan_ros.evaluation.consistency import consistency
-from mfgan_ros.evaluation.image_measures import matched_cells, stereo_quality
 from mfgan_ros.evaluation.survey import survey
 from mfgan_ros.night import Night
 from mfgan_ros.odometry import OrbSlam3

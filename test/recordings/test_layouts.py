@@ -6,9 +6,9 @@ from dataclasses import replace
 import made_recordings as made
 import numpy as np
 import pytest
+from row_matches import matched_cells
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.evaluation.image_measures import matched_cells
 from mfgan_ros.recordings import open_recording
 from mfgan_ros.recordings.kitti import write_kitti
 from mfgan_ros.recordings.rendered import RenderedDrive

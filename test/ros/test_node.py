@@ -10,11 +10,11 @@ from ros_rig import BAD_HEADERS, PERIOD_NS, Rig, message, same_pixels
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from row_matches import matched_cells
 from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 
 from mfgan_ros import StereoEnhancer, images
-from mfgan_ros.evaluation.image_measures import matched_cells
 from mfgan_ros.recordings import open_recording
 from mfgan_ros.ros.messages import EYES, header_at
 
