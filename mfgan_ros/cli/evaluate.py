@@ -9,8 +9,9 @@ from pathlib import Path
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from mfgan_ros.cli.inputs import add_input_options, open_input
+from mfgan_ros.cli.inputs import add_input_options, input_source
 from mfgan_ros.cli.options import add_settings, read_settings
+from mfgan_ros.cli.outputs import add_force, output_file
 from mfgan_ros.cli.score import add_scoring_options, numbers
 from mfgan_ros.cli.systems import CAMERAS, add_system_options, read_systems
 from mfgan_ros.enhancer import EnhancerSettings, StereoEnhancer
@@ -20,7 +21,6 @@ from mfgan_ros.evaluation.comparison import Comparison
 from mfgan_ros.evaluation.report import Report
 from mfgan_ros.evaluation.score import Scoring
 from mfgan_ros.evaluation.survey import IDENTICAL_EYES, has_identical_eyes
-from mfgan_ros.files import staged
 from mfgan_ros.night import Night
 from mfgan_ros.odometry import System
 from mfgan_ros.recordings import Recording
@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="the page; JSON goes beside it (default: a new evaluation*.html)",
     )
+    add_force(parser)
     parser.add_argument("--runs", type=int, default=Comparison.runs, help="default: %(default)s")
     parser.add_argument(
         "--darkness",
@@ -61,7 +62,8 @@ def run(arguments: argparse.Namespace) -> None:
     page, findings = _outputs(arguments.output)
     for darkness in arguments.darkness:
         Night(darkness)  # refuses a bad one before the first run
-    recording = open_input(arguments.input, arguments)
+    source = input_source(arguments.input, arguments)
+    recording = source.recording()
     model = StereoEnhancer(**asdict(read_settings(arguments, EnhancerSettings)))
     facts = _facts(arguments, recording, model)
     methods = [m for m in BASELINES if m is UNTOUCHED or m.name in arguments.baselines]
@@ -75,7 +77,10 @@ def run(arguments: argparse.Namespace) -> None:
     )
     steps = sorted(arguments.darkness) or [None]
     total = len(recording) * sum(comparison.readings(recording, step) for step in steps)
-    with staged(page) as page_draft, staged(findings) as findings_draft:
+    with (
+        output_file(page, arguments, source) as page_draft,
+        output_file(findings, arguments, source) as findings_draft,
+    ):
         with (
             tqdm(total=total, unit="pair", leave=False, disable=None) as bar,
             logging_redirect_tqdm(),

@@ -2,7 +2,10 @@ import json
 import shutil
 from html.parser import HTMLParser
 
+import cv2
+import numpy as np
 import pytest
+from commands import run
 from made_paths import slam_command
 
 from mfgan_ros.cli import main
@@ -51,7 +54,7 @@ def test_a_sweep_with_orbslam3_gives_one_page_that_needs_no_other_file(
     assert main(["evaluate", str(drive), "--runs", "1", "--darkness", "800,1", "--baselines"]) == 0
     found, page = findings(tmp_path / "evaluation.json"), Page(tmp_path / "evaluation.html")
     bright, dark = found["conditions"]
-    assert (found["version"], bright["darkness"], dark["darkness"]) == (1, 1, 800)
+    assert (found["version"], bright["darkness"], dark["darkness"]) == (2, 1, 800)
     assert [row["method"] for row in dark["odometry"]] == ["untouched", "mfgan"]
     assert [each["odometry"][0]["median"]["failed"] for each in (bright, dark)] == [False, True]
     answer = found["verdicts"][0]["answer"]
@@ -79,8 +82,61 @@ def test_without_calibration_the_images_are_measured_and_no_report_is_replaced(d
     assert main(["evaluate", "plain", "--baselines"]) == 0
     found = findings(tmp_path / "evaluation-2.json")
     assert found["verdicts"][0]["answer"] == "Unknown"
-    assert all(row["matched_cells"] > 0 for row in found["conditions"][0]["images"])
+    assert all(
+        row[view]["count"] > 100
+        for row in found["conditions"][0]["images"]
+        for view in ("over_time", "across_eyes")
+    )
+    assert "True matches over time" in found["verdicts"][0]["reason"]
     assert (tmp_path / "evaluation.html").read_text() == "earlier"
+
+
+def test_findings_beside_the_page_are_replaced_only_with_force(drive, tmp_path, refused):
+    (tmp_path / "report.json").write_text("precious")
+    command = ["evaluate", drive, "--stills", "--end", 1, "--baselines", "--output", "report.html"]
+    assert "report.json exists" in refused(*command)
+    assert run(*command, "--force") == 0
+    assert findings(tmp_path / "report.json")["verdicts"]
+
+
+def test_the_page_never_replaces_an_input(drive, tmp_path, refused):
+    command = slam_command(tmp_path, "", "slam.json")
+    options = ["--command", command, "--output", "slam.html", "--force"]
+    assert "would overwrite the input" in refused("evaluate", drive, *options)
+
+
+def test_runs_on_one_recording_start_at_different_pairs(drive, tmp_path):
+    body = f"for n in range(frames): write({STEP_M} * n * (1 + frames / 100))"
+    options = ["--command", slam_command(tmp_path, body), "--segments", 1, "--baselines"]
+    assert run("evaluate", drive, *options) == 0
+    for row in findings(tmp_path / "evaluation.json")["conditions"][0]["odometry"]:
+        assert (
+            len({round(each["t_rel_percent"], 3) for each in row["runs"]}) == len(row["runs"]) > 1
+        )
+
+
+def test_16_bits_reach_the_baselines_as_they_reach_the_model(drive, tmp_path):
+    shutil.copytree(drive, tmp_path / "deep")
+    for path in (tmp_path / "deep").rglob("*.png"):
+        linear = 4095 * (cv2.imread(str(path), 0) / 255) ** 2.2
+        linear[0, 0] = 4095
+        cv2.imwrite(str(path), np.rint(linear).astype(np.uint16))
+    body = f"import shutil; shutil.copytree(sequence, f'{tmp_path}/seen/{{time.time_ns()}}')"
+    options = ["--command", slam_command(tmp_path, body), "--runs", 1, "--baselines"]
+    assert run("evaluate", "deep", *options) == 0
+    untouched = min((tmp_path / "seen").iterdir())
+    seen, day = (cv2.imread(str(max(f.glob("image_0/*"))), 0) for f in (untouched, drive))
+    assert cv2.absdiff(seen, day).mean() < 1
+
+
+def test_identical_eyes_are_named_and_get_no_stereo_figures(drive, tmp_path, capsys):
+    shutil.copytree(drive, tmp_path / "same")
+    shutil.copytree(drive / "image_0", tmp_path / "same" / "image_1", dirs_exist_ok=True)
+    assert run("evaluate", "same", "--runs", 1, "--baselines") == 0
+    assert "eyes are identical" in capsys.readouterr().out
+    (found,) = findings(tmp_path / "evaluation.json")["conditions"]
+    assert not found["odometry"]
+    assert all(row["over_time"] and not row["across_eyes"] for row in found["images"])
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,18 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
-from mfgan_ros.evaluation.image_measures import matched_cells, stereo_quality
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.evaluation.baselines import BASELINES, LOW_FAST, UNTOUCHED, EachEye
+from mfgan_ros.evaluation.baselines import BASELINES, LOW_FAST, UNTOUCHED, Method
 from mfgan_ros.evaluation.consistency import consistency
+from mfgan_ros.evaluation.disparity_shift import DISPARITY_TOLERANCE_PX, Disparities
 from mfgan_ros.evaluation.survey import survey
+from mfgan_ros.evaluation.true_matches import Referee
 from mfgan_ros.night import Night
 from mfgan_ros.odometry import OrbSlam3
 from mfgan_ros.odometry.pixels import as_grey_bytes
-from mfgan_ros.recordings import open_recording
 from mfgan_ros.recordings.rendered import RenderedDrive
 
 
@@ -27,24 +28,47 @@ def pairs(drive):
     return [frame[:2] for frame in drive.frames()]
 
 
-def test_cells_count_spread_and_not_a_crowd_at_one_lamp(pairs):
-    lit = np.zeros_like(pairs[0][0])
-    lit[70:110, 130:200] = 1
-    assert matched_cells(*(eye * lit for eye in pairs[0])) <= 6 < matched_cells(*pairs[0])
-    assert matched_cells(0 * lit, 0 * lit) == 0
+def untouched(recording):
+    return survey(recording, [UNTOUCHED])[0][UNTOUCHED.name]
 
 
-def test_copying_one_eye_wins_cells_but_is_exposed_by_its_disparities(pairs):
+def test_copying_one_eye_is_exposed_by_its_disparities(pairs):
     left, right = pairs[0]
-    brighter = stereo_quality((left // 2, right // 2), (left, right))
-    copied = stereo_quality((left, right), (left, left))
-    assert brighter.keeps_depth
-    assert copied.cells >= brighter.cells and not copied.keeps_depth
+    dim = Disparities(left // 2, right // 2)
+    assert dim.shift_px(left, right) <= DISPARITY_TOLERANCE_PX < dim.shift_px(left, left)
 
 
-def test_real_night_has_the_known_count_of_cells(data):
-    pair = next(open_recording(data / "test/robotcar_night_pairs", stills=True).frames())
-    assert matched_cells(pair.left, pair.right) == pytest.approx(76, abs=4)
+class Frozen:
+    """Shows its first pair for ever, which would match itself perfectly."""
+
+    first = None
+
+    def __call__(self, left, right, stamp=None):
+        self.first = self.first or (left, right)
+        return self.first
+
+
+def test_noise_that_is_carried_along_gains_no_matches(drive):
+    noise = np.random.default_rng(0).normal(0, 20, (3, 2, 180, 320))
+    wall = cv2.GaussianBlur(noise[0, 0], (0, 0), 4) * 10 + 128
+    frames = [
+        frame._replace(left=left, right=right)
+        for frame, (left, right) in zip(
+            drive.frames(), (wall + noise[::-1]).clip(0, 255).astype(np.uint8), strict=True
+        )
+    ]
+    still = replace(drive, frames=frames.__iter__)
+    found, _ = survey(still, [UNTOUCHED, Method("frozen", Frozen, uses_past=True)])
+    itself = Referee(frames[0].left, frames[1].left)(frames[0].left, frames[0].left)
+    assert (
+        found["frozen"].over_time.count
+        < 1.3 * found["untouched"].over_time.count
+        < itself.count / 2
+    )
+
+
+def test_a_recording_that_is_shorter_than_it_claims_is_still_measured(drive):
+    assert untouched(replace(drive, length=1000)).over_time.count > 100
 
 
 def test_noise_raises_the_flow_errors_and_flicker_the_residual(pairs):
@@ -62,23 +86,32 @@ def test_a_standing_scene_is_perfectly_consistent(pairs):
 
 def test_only_successive_pairs_get_temporal_measures(drive):
     apart = [frame._replace(stamp_ns=n * 10**9) for n, frame in enumerate(drive.frames())]
-    video = survey(drive, UNTOUCHED.make_enhancer)
-    stills = survey(replace(drive, frames=lambda: iter(apart)), UNTOUCHED.make_enhancer)
+    video = untouched(drive)
+    stills = untouched(replace(drive, frames=lambda: iter(apart)))
     assert video.e_tmp_px > 0 and sum(video.residual_histogram) == pytest.approx(1)
-    assert stills.e_tmp_px is None and stills.matched_cells == video.matched_cells
+    assert stills.e_tmp_px is None and stills.over_time is None
+    assert stills.across_eyes == video.across_eyes
 
 
 def test_images_too_small_for_orb_are_refused(drive):
     with pytest.raises(MfganError, match="too small"):
-        survey(drive, lambda: EachEye(lambda image: image[:32]))
+        untouched(drive.cropped(148))
+
+
+SMOOTH_ONLY = ("blur", "aligned-mean")
 
 
 @pytest.mark.parametrize("method", BASELINES[2:], ids=lambda method: method.name)
-def test_a_baseline_brightens_night_and_keeps_its_size(drive, method):
+def test_a_baseline_brightens_or_smooths_night_and_keeps_its_size(drive, method):
     night = drive.mapped(Night(100))
     enhanced = next(method.enhance(night).frames()).left
     assert (enhanced.shape, enhanced.dtype) == ((180, 320), np.uint8)
-    assert enhanced.mean() > 1.5 * next(night.frames()).left.mean()
+    dark = next(night.frames()).left
+    if method.name in SMOOTH_ONLY:
+        assert enhanced.mean() == pytest.approx(dark.mean(), rel=0.05)
+        assert cv2.Laplacian(enhanced, cv2.CV_32F).std() < cv2.Laplacian(dark, cv2.CV_32F).std() / 3
+    else:
+        assert enhanced.mean() > 1.5 * dark.mean()
 
 
 def test_lowered_thresholds_apply_to_orbslam_alone():
