@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from statistics import mean
 
 from benchmarks.results.bench import Bench
@@ -52,24 +53,29 @@ class Ladder:
         """0 if even the first step fails."""
         return self.leaders([method])[0]
 
-    def leaders(self, methods: list[Method]) -> tuple[int, list[Method]]:
-        """The highest limit, and who reaches it: down to a step that holds, then up."""
+    def leaders(self, methods: list[Method], ties: bool = True) -> tuple[int, list[Method]]:
+        """The highest limit, and who reaches it: down to a step that holds, then up.
 
-        def holding(candidates: list[Method], index: int) -> list[Method]:
-            return [each for each in candidates if _holds(self.step(each, STEPS[index]))]
+        Without `ties`, one method settles a step that lies below a step where all have failed.
+        """
+
+        def holding(candidates: list[Method], index: int, most: int | None = None) -> list[Method]:
+            return list(islice((m for m in candidates if _holds(self.step(m, STEPS[index]))), most))
 
         starts = START_WITH_PAST if methods[0].uses_past else START
         index = STEPS.index(starts[self.system])
-        while not (leaders := holding(methods, index)):
+        leaders = holding(methods, index)
+        while not leaders:
             if index == 0:
                 return 0, methods
             index -= 1
+            leaders = holding(methods, index, most=None if ties else 1)
         while index + 1 < len(STEPS) and (left := holding(leaders, index + 1)):
             index, leaders = index + 1, left
         return STEPS[index], leaders
 
     def row(self, method: Method) -> list[str]:
-        """The runs that were made. A baseline that fell behind the best has no exact limit."""
+        """The runs that were made. A baseline that cannot beat the best has no exact limit."""
         steps = {darkness: self.tried.get((method.name, darkness), []) for darkness in STEPS}
         cells = [f"{len(r) - failures(r)}/{len(r)}" if r else "" for r in steps.values()]
         held = [darkness for darkness, runs in steps.items() if _holds(runs)]
@@ -79,7 +85,7 @@ class Ladder:
 
 def limits(bench: Bench, system: str) -> Section:
     ladder = Ladder.on_kitti(bench, system)
-    theirs, best = ladder.leaders(ladder.single_frame_baselines)
+    theirs, best = ladder.leaders(ladder.single_frame_baselines, ties=False)
     for method in UNTOUCHED, ALIGNED_GAMMA:
         ladder.limit(method)
     daylight = mean(capped_drift(bench.run(system, UNTOUCHED, day)) for day, _ in ladder.nights)

@@ -19,6 +19,7 @@ class AlignedMean:
 
     def __init__(self, finish: Enhancer) -> None:
         self._finish = finish
+        self._last_stamp: float | None
         self.reset()
 
     def __call__(
@@ -35,7 +36,7 @@ class AlignedMean:
 
     def reset(self) -> None:
         self._means = _RunningMean(), _RunningMean()
-        self._last_stamp: float | None = None
+        self._last_stamp = None
 
 
 class _RunningMean:
