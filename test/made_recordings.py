@@ -1,5 +1,6 @@
 """Tiny recordings in each layout, written without the code that reads them."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -109,6 +110,35 @@ def euroc(folder):
     return folder
 
 
+def tum_vi(folder):
+    """The same rig and path as `euroc`, with Kalibr's calibration and motion capture."""
+    mav = euroc(folder) / "mav0"
+    lines = []
+    for n in (0, 1):
+        (mav / f"cam{n}/sensor.yaml").unlink()
+        from_imu = [[0, -1, 0, -0.5 * n], [0, 0, -1, 0], [1, 0, 0, -0.1], [0, 0, 0, 1]]
+        from_last = [[1, 0, 0, -0.5], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+        lines += [f"cam{n}:", f"  T_cam_imu: {from_imu}", *[f"  T_cn_cnm1: {from_last}"] * n]
+        lines += ["  camera_model: pinhole", "  intrinsics: [50, 50, 32, 24]"]
+        lines += ["  distortion_model: radtan", "  distortion_coeffs: [-0.1, 0, 0, 1e-05]"]
+        lines += [f"  resolution: [{WIDTH}, {HEIGHT}]"]
+    put(folder / "dso/camchain.yaml", lines)
+    path = (mav / "state_groundtruth_estimate0").rename(mav / "mocap0") / "data.csv"
+    put(path, [",".join(row.split(",")[:8]) for row in path.read_text().splitlines()])
+    return folder
+
+
+def verged(recording, k1, is_raw):
+    """A rig whose right eye looks a degree down, and its first pair, raw or rectified."""
+    rig, frame = recording.calibration, next(recording.frames())
+    down = cv2.Rodrigues(np.radians([1.0, 0, 0]))[0]
+    right = replace(rig.right, r=down, d=np.array([k1, 0, 0, 0, 0.0]))
+    pixels = np.dstack(np.meshgrid(*map(np.arange, rig.size))).astype(np.float32)
+    seen = cv2.undistortPoints(pixels.reshape(-1, 1, 2), right.k, right.d, R=right.r, P=right.p)
+    raw = cv2.remap(frame.right, seen.reshape(pixels.shape), None, cv2.INTER_LINEAR)
+    return replace(rig, right=right), (frame.left, raw if is_raw else frame.right)
+
+
 def put_wide_pairs(left, right):
     put_pairs(left, right)
     for path in (each(i) for each in (left, right) for i in range(COUNT)):
@@ -193,6 +223,7 @@ def bag(
     stamp=lambda i, eye: EPOCH_NS + i * PERIOD_NS + eye * 2_000_000,
     count=COUNT,
     zstd=None,
+    encoding="mono8",
 ):
     """Also holds a latched message and a type of its own. `skip` names (frame, eye) to lose."""
     is_ros1 = kind == ".bag"
@@ -232,8 +263,9 @@ def bag(
                 data = cv2.imencode(".png", picture(i, eye))[1].ravel()
                 image = make("sensor_msgs/CompressedImage", header, "png", data)
             else:
-                pixels = picture(i, eye).ravel()
-                image = make("sensor_msgs/Image", header, HEIGHT, WIDTH, "mono8", 0, WIDTH, pixels)
+                pixels = picture(i, eye).repeat(1 if encoding == "mono8" else 3)
+                layout = HEIGHT, WIDTH, encoding, 0, len(pixels) // HEIGHT
+                image = make("sensor_msgs/Image", header, *layout, pixels)
             if (i, eye) not in skip:
                 write(topic, now, image)
             p = np.array(projection(-25 * eye).split(), float)

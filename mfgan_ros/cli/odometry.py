@@ -12,6 +12,7 @@ from mfgan_ros.cli.outputs import add_force, output_file
 from mfgan_ros.cli.score import describe
 from mfgan_ros.cli.systems import add_system_options, read_systems
 from mfgan_ros.errors import MfganError
+from mfgan_ros.evaluation.agreement import require_same_axes
 from mfgan_ros.evaluation.score import Scoring, score_track
 from mfgan_ros.odometry.track import Track, estimates_of
 from mfgan_ros.recordings.poses import FORMATS, write_trajectory
@@ -44,6 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
             raise MfganError(f"no frame of {recording.name} was tracked")
         write_trajectory(draft, track.trajectory, arguments.format)
     try:
+        if truth:
+            require_same_axes(truth, track.trajectory)
         score = score_track(truth, track)
     except MfganError as error:  # the poses are good all the same
         log.warning("not scored: %s", error)

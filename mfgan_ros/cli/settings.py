@@ -4,14 +4,14 @@ import argparse
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from mfgan_ros.cli.inputs import add_input_options, input_source
 from mfgan_ros.cli.options import read_settings
 from mfgan_ros.cli.outputs import add_force, output_file
 from mfgan_ros.errors import MfganError
-from mfgan_ros.recordings import Camera, InputOptions, Recording, StereoCalibration
+from mfgan_ros.recordings import Camera, InputOptions, StereoCalibration, bags
+from mfgan_ros.recordings.bags.topics import RECTIFIED
 from mfgan_ros.recordings.layouts import Source
+from mfgan_ros.recordings.recording import rate_hz
 from mfgan_ros.recordings.slam_settings import SYSTEMS, settings_text
 
 
@@ -42,21 +42,21 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _text(source: Source | None, arguments: argparse.Namespace) -> str:
-    rig, rate_hz = (
-        _from_recording(source.recording(), arguments.rate) if source else _from_camera(arguments)
-    )
-    return settings_text(rig.rectified() if arguments.rectified else rig, arguments.system, rate_hz)
+    rig, rate, is_rgb = _from_source(source, arguments.rate) if source else _from_camera(arguments)
+    rig = rig.rectified() if arguments.rectified else rig
+    return settings_text(rig, arguments.system, rate, is_rgb=is_rgb)
 
 
-def _from_recording(recording: Recording, rate_hz: float) -> tuple[StereoCalibration, float]:
+def _from_source(source: Source, usual_hz: float) -> tuple[StereoCalibration, float, bool]:
+    recording = source.recording()
     rig = recording.require_calibration()
-    periods = np.diff([frame.stamp_ns for frame in islice(recording.frames(), 12)])
-    periods = periods[periods > 0]
-    return rig, round(1e9 / float(np.median(periods)), 1) if len(periods) else rate_hz
+    rate = rate_hz(islice(recording.frames(), 12))
+    return rig, round(rate, 1) if rate else usual_hz, bags.is_rgb(source)
 
 
-def _from_camera(arguments: argparse.Namespace) -> tuple[StereoCalibration, float]:
+def _from_camera(arguments: argparse.Namespace) -> tuple[StereoCalibration, float, bool]:
     from mfgan_ros.ros.camera_info import read_camera_infos
+    from mfgan_ros.ros.encodings import read_encodings_beside
 
     options = read_settings(arguments, InputOptions)
     topics = options.left or "left/camera_info", options.right or "right/camera_info"
@@ -67,4 +67,7 @@ def _from_camera(arguments: argparse.Namespace) -> tuple[StereoCalibration, floa
             "camera_info describes image_raw and image_rect alike; "
             "say with --raw or --rectified which of them the system will be given"
         )
-    return rig, options.rate
+    encodings = {} if arguments.system == "dso" else read_encodings_beside(topics[0])
+    colour = {topic: name for topic, name in encodings.items() if name.startswith(("rgb", "bgr"))}
+    given = [n for t, n in colour.items() if bool(RECTIFIED.search(t)) == arguments.rectified]
+    return rig, options.rate, any(name.startswith("rgb") for name in given or colour.values())

@@ -18,12 +18,18 @@ def aligned(truth: Trajectory, estimate: Trajectory, with_scale: bool = False) -
     """The estimate, moved to lie closest to the truth (Umeyama, 1991)."""
     target, source = truth.positions, estimate.positions
     spread = source - source.mean(axis=0)
-    u, singular, vt = np.linalg.svd((target - target.mean(axis=0)).T @ spread)
-    signs = np.array([1, 1, np.sign(np.linalg.det(u @ vt))])
-    rotation = (u * signs) @ vt
-    scale = singular @ signs / (spread**2).sum() if with_scale and spread.any() else 1.0
+    centred = target - target.mean(axis=0)
+    rotation = best_rotation(centred, spread)
+    fits_scale = with_scale and spread.any()
+    scale = (centred * (spread @ rotation.T)).sum() / (spread**2).sum() if fits_scale else 1.0
     positions = scale * spread @ rotation.T + target.mean(axis=0)
     return Trajectory(rigid(rotation @ estimate.poses[:, :3, :3], positions), estimate.stamps_ns)
+
+
+def best_rotation(target: Values, source: Values) -> Values:
+    """The one that takes the vectors `source` (N, 3) closest to `target`."""
+    u, _, vt = np.linalg.svd(target.T @ source)
+    return (u * [1, 1, np.sign(np.linalg.det(u @ vt))]) @ vt
 
 
 def absolute_error_m(truth: Trajectory, estimate: Trajectory) -> float:
@@ -47,22 +53,29 @@ def segment_lengths(path_m: float) -> tuple[float, ...]:
     return tuple(length for length in SHORT_SEGMENTS_M if 2 * length <= path_m)[:1]
 
 
-def segments(truth: Trajectory, lengths_m: Sequence[float]) -> tuple[Integers, Integers, Values]:
-    """First row, last row and length of every segment of the path."""
+def segments(
+    truth: Trajectory, lengths_m: Sequence[float], stretches: Integers | None = None
+) -> tuple[Integers, Integers, Values]:
+    """First row, last row and length of every segment whose ends have the same `stretches`."""
     distances = truth.distances_m
     step = KITTI_STEP_FRAMES if tuple(lengths_m) == KITTI_SEGMENTS_M else 1
     starts = np.arange(0, len(truth), step)
     first, lengths = np.tile(starts, len(lengths_m)), np.repeat(lengths_m, len(starts))
     last = np.searchsorted(distances, distances[first] + lengths, side="right")
     fits = last < len(truth)
+    if stretches is not None:
+        fits[fits] = stretches[first[fits]] == stretches[last[fits]]
     return first[fits], last[fits], lengths[fits]
 
 
 def drift(
-    truth: Trajectory, estimate: Trajectory, lengths_m: Sequence[float]
+    truth: Trajectory,
+    estimate: Trajectory,
+    lengths_m: Sequence[float],
+    stretches: Integers | None = None,
 ) -> tuple[float, float] | tuple[None, None]:
     """KITTI's t_rel in percent and r_rel in degrees per 100 m, if any segment fits."""
-    first, last, lengths = segments(truth, lengths_m)
+    first, last, lengths = segments(truth, lengths_m, stretches)
     if not len(first):
         return None, None
     metres, degrees = motion_errors(truth, estimate, first, last)

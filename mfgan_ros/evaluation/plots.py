@@ -36,11 +36,12 @@ def paths(truth: Trajectory | None, estimates: Mapping[str, Trajectory]) -> Figu
         margin = 0.15 * extent.max() + 1e-3  # a track that ran off must not shrink the rest
         axes.ignore_existing_data_limits = True
         axes.update_datalim([low[[across, up]] - margin, high[[across, up]] + margin])
-    down = reference.poses[:, :3, 1].mean(axis=0)
+    down = [0, 0, -1] if reference.positions_only else reference.poses[:, :3, 1].mean(axis=0)
     if np.cross(*np.eye(3)[[across, up]]) @ down > 0:  # from below, right turns would go left
         axes.invert_yaxis()
     axes.set_aspect("equal", adjustable="datalim")
-    return _with_legend(figure, axes.lines, [*estimates, *(["truth"] if truth else [])])
+    reference_name = "visual odometry" if reference.is_odometry else "truth"
+    return _with_legend(figure, axes.lines, [*estimates, *([reference_name] if truth else [])])
 
 
 def points(tracks: Mapping[str, Track]) -> Figure:

@@ -12,7 +12,7 @@ from mfgan_ros.recordings.trajectory import LONGEST_GAP_PERIODS, Integers, Traje
 
 LEAST_TRACKED_SHARE = 0.8
 STANDSTILL_M = 0.005
-LEAST_GAP_NS = 10**9
+LEAST_GAP_NS, LEAST_GAP_FRAMES = 10**9, 10
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Scoring:
 
 @dataclass(frozen=True)
 class Score:
-    """Errors are None without ground truth; drift also where the path has no segment."""
+    """Errors are None without ground truth, all but ATE without orientations, and drift where
+    the path has no segment."""
 
     tracked_share: float
     restarts: int
@@ -43,6 +44,7 @@ class Score:
     t_rel_percent: float | None = None
     r_rel_deg_per_100m: float | None = None
     segments_m: tuple[float, ...] = ()
+    truth_is_odometry: bool = False
 
     @property
     def rank(self) -> tuple[bool, float, float, int]:
@@ -63,7 +65,7 @@ def score_track(truth: Trajectory | None, track: Track, scoring: Scoring | None 
     score = Score(share, track.restarts, failed=share < LEAST_TRACKED_SHARE)
     if truth is None:
         return score
-    return _with_errors(score, *associate(truth, track.trajectory), scoring or Scoring())
+    return _with_errors(score, truth, track.trajectory, scoring or Scoring())
 
 
 def score_trajectory(
@@ -71,37 +73,49 @@ def score_trajectory(
 ) -> Score:
     """Score a pose file. It is lost where it has gaps, or stands still while the truth moves."""
     by_time = truth.stamps_ns is not None and estimate.stamps_ns is not None
-    if not by_time:
-        truth, estimate = replace(truth, stamps_ns=None), replace(estimate, stamps_ns=None)
-    span = np.ptp(_clock(truth))
-    truth, estimate = associate(truth, estimate)
-    if len(truth) < 2:
+    matched, found = associate(truth, estimate)
+    if len(matched) < 2:
         raise MfganError("a trajectory needs at least two poses")
-    steps = np.diff(_clock(truth if estimate.frames is None and not by_time else estimate))
+    whole = _clock(truth, by_time)
+    ticks = _clock(matched if by_time or truth.frames is not None else found, by_time)
+    span, steps = _known_steps(whole, whole, by_time).sum(), _known_steps(whole, ticks, by_time)
     longest = max(LONGEST_GAP_PERIODS * np.median(steps), LEAST_GAP_NS if by_time else 0)
-    held = standing(estimate.poses)[1:] & (np.diff(truth.distances_m) > STANDSTILL_M)
-    good = (steps <= longest) & ~held & ~back_at_origin(estimate.poses)[1:]
+    held = standing(found.poses)[1:] & (np.diff(matched.distances_m) > STANDSTILL_M)
+    good = (steps <= longest) & ~held & ~back_at_origin(found.poses)[1:]
     stretches = int(np.count_nonzero(np.diff(good.astype(int), prepend=0) > 0))
     share = min(1.0, float(steps[good].sum() / span))
     score = Score(share, max(0, stretches - 1), failed=share < LEAST_TRACKED_SHARE)
+    if not can_compare_orientations(truth, estimate):
+        truth = replace(truth, positions_only=True)
     return _with_errors(score, truth, estimate, scoring or Scoring())
 
 
-def _with_errors(score: Score, truth: Trajectory, estimate: Trajectory, scoring: Scoring) -> Score:
+def can_compare_orientations(truth: Trajectory, estimate: Trajectory) -> bool:
+    """An estimate that never turns may be right where the truth never does."""
+    is_given = estimate.has_orientation or not (estimate.positions_only or truth.turns)
+    return truth.has_orientation and is_given
+
+
+def _with_errors(score: Score, whole: Trajectory, estimate: Trajectory, scoring: Scoring) -> Score:
+    truth, estimate = associate(whole, estimate)
     estimate = metrics.aligned(truth, estimate, scoring.with_scale)
-    rows = np.arange(len(truth))
-    metres, degrees = metrics.motion_errors(truth, estimate, rows[:-1], rows[1:])
-    lengths = scoring.segments_m or metrics.segment_lengths(truth.distances_m[-1])
-    t_rel, r_rel = metrics.drift(truth, estimate, lengths)
+    ate_m = metrics.absolute_error_m(truth, estimate)
+    score = replace(score, ate_m=ate_m, truth_is_odometry=truth.is_odometry)
+    stretches = _stretches(whole, truth)
+    rows = np.flatnonzero(np.diff(stretches) == 0)
+    if not whole.has_orientation or not len(rows):
+        return score
+    metres, degrees = metrics.motion_errors(truth, estimate, rows, rows + 1)
+    path_m = np.bincount(stretches[rows], np.diff(truth.distances_m)[rows]).max()
+    lengths = scoring.segments_m or metrics.segment_lengths(path_m)
+    t_rel, r_rel = metrics.drift(truth, estimate, lengths, stretches)
     if t_rel is None and scoring.segments_m:
         raise MfganError(
-            f"the true path is {truth.distances_m[-1]:.1f} m long, too short for a segment of "
-            f"{min(lengths):g} m"
+            f"the true path is {path_m:.1f} m long, too short for a segment of {min(lengths):g} m"
         )
     return replace(
         score,
         failed=score.failed or (t_rel is not None and t_rel > scoring.max_drift_percent),
-        ate_m=metrics.absolute_error_m(truth, estimate),
         rpe_m=metrics.rms(metres),
         rpe_deg=metrics.rms(degrees),
         t_rel_percent=t_rel,
@@ -110,7 +124,30 @@ def _with_errors(score: Score, truth: Trajectory, estimate: Trajectory, scoring:
     )
 
 
-def _clock(trajectory: Trajectory) -> Integers:
-    if trajectory.stamps_ns is not None:
+def _stretches(whole: Trajectory, matched: Trajectory) -> Integers:
+    """For each matched pose, how many gaps of the truth precede it. The way across is unknown."""
+    by_time = whole.stamps_ns is not None
+    clock = _clock(whole, by_time)
+    gaps = _excess(clock, LEAST_GAP_NS if by_time else LEAST_GAP_FRAMES) > 0
+    middles = (clock[:-1] + np.diff(clock) // 2)[gaps]
+    return np.searchsorted(middles, _clock(matched, by_time))
+
+
+def _known_steps(truth_clock: Integers, ticks: Integers, by_time: bool) -> metrics.Values:
+    """From each tick to the next, less the time in which the truth has dropped out."""
+    missing = np.r_[0, np.cumsum(_excess(truth_clock, LEAST_GAP_NS / 4 if by_time else 0))]
+    start = truth_clock[0]
+    return np.diff(ticks) - np.diff(np.interp(ticks - start, truth_clock - start, missing))
+
+
+def _excess(clock: Integers, least_gap: float) -> metrics.Values:
+    """By how much each step that is a gap exceeds the usual one."""
+    steps = np.diff(clock)
+    period = np.median(steps)
+    return np.where(steps > max(LONGEST_GAP_PERIODS * period, least_gap), steps - period, 0)
+
+
+def _clock(trajectory: Trajectory, by_time: bool) -> Integers:
+    if by_time and trajectory.stamps_ns is not None:
         return trajectory.stamps_ns
     return np.arange(len(trajectory)) if trajectory.frames is None else trajectory.frames

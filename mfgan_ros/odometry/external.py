@@ -16,6 +16,7 @@ from mfgan_ros.odometry.process import child_process, last_words
 from mfgan_ros.odometry.track import Estimate, Estimates, back_at_origin, standing
 from mfgan_ros.recordings import Recording, StereoFrame
 from mfgan_ros.recordings.kitti import write_kitti
+from mfgan_ros.recordings.pose_formats import W_LAST
 from mfgan_ros.recordings.poses import read_trajectory
 from mfgan_ros.recordings.slam_settings import settings_text
 from mfgan_ros.recordings.trajectory import Integers, Poses, Trajectory
@@ -74,7 +75,12 @@ class ExternalCommand:
         if ending or is_empty:
             what = " and ".join(filter(None, [ending, "wrote no poses" if is_empty else ""]))
             log.warning("%s %s: %s", self.command, what, last_words(printed))
-        return None if is_empty else read_trajectory(output, may_be_lost=True)
+        if is_empty:
+            return None
+        trajectory = read_trajectory(output, may_be_lost=True, usual=f"t {W_LAST}")
+        if len(trajectory) and trajectory.positions_only:
+            raise MfganError(f"{self.command} wrote positions without orientations")
+        return trajectory
 
 
 def _write_sequence(recording: Recording, folder: Path) -> Integers:

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,13 @@ from mfgan_ros.odometry.process import child_process, last_words
 from mfgan_ros.odometry.track import Estimate, Estimates
 from mfgan_ros.odometry.vocabulary import write_vocabulary
 from mfgan_ros.recordings import Recording, StereoFrame
+from mfgan_ros.recordings.recording import rate_hz
 from mfgan_ros.recordings.slam_settings import settings_text
 
 STOCK_FAST = (20, 7)
 START_TIMEOUT_S = 180.0  # the full vocabulary is slow to load
 MAX_CRASHES = 3
+RATE_PAIRS = 4
 BROKEN = (OSError, EOFError, pickle.UnpicklingError)
 
 Tracker = Callable[[StereoFrame], tuple[Any, int, bool]]
@@ -44,11 +47,14 @@ class OrbSlam3:
 
     def __call__(self, recording: Recording) -> Estimates:
         rig = recording.require_calibration()
-        settings = settings_text(rig, "orbslam3", 10.0, fast=self.fast)
+        frames = recording.frames()
+        first = list(islice(frames, RATE_PAIRS))
+        fps = max(round(rate_hz(first) or 1), 1)  # it makes a keyframe every so many frames
+        settings = settings_text(rig, "orbslam3", fps, fast=self.fast)
         crashes, was_tracking = 0, False
         with ExitStack() as child:
             tracker: Tracker | None = child.enter_context(self._start(settings))
-            for frame in recording.frames():
+            for frame in chain(first, frames):
                 try:
                     pose, points, corrected = tracker(frame) if tracker else LOST
                 except BROKEN as error:

@@ -13,6 +13,8 @@ from mfgan_ros.errors import MfganError
 Matrix = NDArray[np.float64]
 Size = tuple[int, int]  # width, height
 
+MODELS = ("", "plumb_bob", "rational_polynomial", "equidistant")
+
 
 @dataclass(frozen=True, eq=False)
 class Camera:
@@ -58,14 +60,18 @@ class Camera:
     def rectify(self, image: NDArray[Any]) -> NDArray[Any]:
         return cv2.remap(image, *self._rectifying_maps, cv2.INTER_LINEAR)
 
-    @cached_property
-    def _rectifying_maps(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        if self.distortion_model not in ("", "plumb_bob", "rational_polynomial", "equidistant"):
+    @property
+    def lens(self) -> tuple[Any, Matrix]:
+        """OpenCV's module for this kind of lens, and the distortion as that takes it."""
+        if self.distortion_model not in MODELS:
             raise MfganError(f"cannot rectify the distortion model {self.distortion_model!r}")
         is_fisheye = self.distortion_model == "equidistant"
-        lens: Any = cv2.fisheye if is_fisheye else cv2
         count = 4 if is_fisheye else 14  # drivers pad the list, or leave its zeros out
-        d, size = np.r_[self.d, np.zeros(count)][:count], (self.width, self.height)
+        return cv2.fisheye if is_fisheye else cv2, np.r_[self.d, np.zeros(count)][:count]
+
+    @cached_property
+    def _rectifying_maps(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        (lens, d), size = self.lens, (self.width, self.height)
         return lens.initUndistortRectifyMap(self.k, d, self.r, self.p[:, :3], size, cv2.CV_32FC1)
 
 
@@ -138,6 +144,13 @@ class StereoCalibration:
         return StereoCalibration(
             Camera.ideal(self.size, self.left.p), Camera.ideal(self.size, self.right.p)
         )
+
+    def with_equal_eyes(self) -> "StereoCalibration":
+        """Rectifies the right eye to the left's intrinsics: SLAM takes no disparity as infinity."""
+        p = self.left.p.copy()
+        p[0, 3] -= self.fx * self.baseline_m
+        is_equal = np.allclose(self.right.p[:, :3], p[:, :3])
+        return self if is_equal else StereoCalibration(self.left, replace(self.right, p=p))
 
     def cropped(self, rows: int) -> "StereoCalibration":
         """Rows leave at the bottom, so the principal point stays."""

@@ -1,8 +1,10 @@
 """times.txt and poses.txt, which have one line for each frame."""
 
 import logging
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,8 @@ from mfgan_ros.errors import MfganError
 from mfgan_ros.recordings.image_files import frame_number
 from mfgan_ros.recordings.poses import read_trajectory, write_trajectory
 from mfgan_ros.recordings.sequence import FilePair
-from mfgan_ros.recordings.text import ns_to_seconds, read_rows, seconds_to_ns
+from mfgan_ros.recordings.stamps import ns_to_seconds, stamps_to_ns
+from mfgan_ros.recordings.text import NUMBER, fields_of, finite, read_lines, read_rows
 from mfgan_ros.recordings.trajectory import Trajectory
 
 log = logging.getLogger(__name__)
@@ -38,21 +41,43 @@ def rows_of_frames(path: Path, rows: int, pairs: int, numbers: Sequence[int]) ->
     return list(numbers)
 
 
-def timed(
-    names: list[tuple[str, str]],
-    path: Path,
-    numbers: Sequence[int] = (),
-    parse: Callable[[str], int] = seconds_to_ns,
+def timed(names: list[tuple[str, str]], path: Path, numbers: Sequence[int] = ()) -> list[FilePair]:
+    """Pairs stamped by the lines of a file: `time`, or as DSO has it `id time [exposure]`."""
+    rows: list[list[str]] = []
+
+    def add(fields: list[str]) -> None:
+        if rows or any(map(NUMBER.fullmatch, fields)):  # else it is a header
+            rows.append(fields)
+            finite(fields, min(len(rows[0]), 3))
+
+    read_rows(path, add)
+    if not rows:
+        raise MfganError(f"{path} holds no times")
+    header = " ".join(takewhile(lambda line: fields_of(line) != rows[0], read_lines(path)))
+    has_ids = len(rows[0]) > 1
+    # DSO's header gives the exposure's unit too.
+    times = stamps_to_ns(path, [row[has_ids] for row in rows], header.lower().split("exposure")[0])
+    if has_ids:
+        ids = [Decimal(row[0]) for row in rows]
+        if any(a >= b for a, b in pairwise(ids)) or any(each != int(each) for each in ids):
+            raise MfganError(f"{path}: its lines are neither 'time' nor 'id time exposure'")
+        time_of = dict(zip(map(int, ids), times, strict=True))
+        own = [frame_number(left) for left, _ in names]
+        if len(set(own)) == len(own) and time_of.keys() >= set(own):
+            times = [time_of[number] for number in own]
+        numbers = ()
+    return stamped(names, path, times, numbers)
+
+
+def stamped(
+    names: list[tuple[str, str]], path: Path, times_ns: list[int], numbers: Sequence[int]
 ) -> list[FilePair]:
-    """Pairs stamped by the lines of a file."""
-    times = read_rows(path, lambda fields: parse(" ".join(fields)))
-    for entry, (earlier, later) in enumerate(pairwise(times), start=2):
+    """Pairs with the times that were read from `path`."""
+    for entry, (earlier, later) in enumerate(pairwise(times_ns), start=2):
         if later <= earlier:
             raise MfganError(f"{path}: time number {entry} is no later than the one before it")
-    if times and max(-times[0], times[-1]) >= 2**63:
-        raise MfganError(f"{path}: {times[-1] / 1e9:g} is too large for a time in seconds")
-    rows = rows_of_frames(path, len(times), len(names), numbers)
-    return [FilePair(times[row], *pair) for row, pair in zip(rows, names, strict=True)]
+    rows = rows_of_frames(path, len(times_ns), len(names), numbers)
+    return [FilePair(times_ns[row], *pair) for row, pair in zip(rows, names, strict=True)]
 
 
 def write_times(path: Path, stamps_ns: Sequence[int]) -> None:
@@ -67,23 +92,25 @@ def copy_lines(source: Path, target: Path, numbers: Sequence[int], kept: Sequenc
     target.write_text("".join(f"{lines[row_of[number]]}\n" for number in kept))
 
 
-def read_poses(path: Path, pairs: list[FilePair], numbers: Sequence[int] = ()) -> Trajectory | None:
+def read_poses(
+    path: Path, pairs: list[FilePair], numbers: Sequence[int] = (), usual: str = ""
+) -> Trajectory | None:
     """The poses in a file, if there is one, under their frames' stamps."""
     if not path.is_file():
         return None
-    truth = read_trajectory(path)
+    truth = read_trajectory(path, usual=usual)
     if truth.stamps_ns is not None:
         return truth
     stamps = np.array([pair.stamp_ns for pair in pairs], np.int64)
     if truth.frames is None or np.array_equal(truth.frames, 1 + np.arange(len(pairs))):
         rows = rows_of_frames(path, len(truth), len(pairs), numbers)
-        return Trajectory(truth.poses[rows], stamps)
+        return replace(truth[np.array(rows)], stamps_ns=stamps, frames=None)
     are_names = truth.frames[-1] >= len(pairs)  # too high to count the pairs
     wanted = numbers or [frame_number(p.left) if are_names else n for n, p in enumerate(pairs)]
     _, known, frames = np.intersect1d(truth.frames, wanted, return_indices=True)
     if not len(known):
         raise MfganError(f"{path} has no pose for any of the frames {wanted[0]} to {wanted[-1]}")
-    return Trajectory(truth.poses[known], stamps[frames])
+    return replace(truth[known], stamps_ns=stamps[frames], frames=None)
 
 
 def write_poses(path: Path, truth: Trajectory | None, stamps_ns: Sequence[int]) -> None:

@@ -34,7 +34,7 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
     names, numbers = numbered_names(left, right)
     frame_lists.warn_of_gaps(root, numbers)
     if (times := child(cameras[0], "timestamps.txt")).is_file():
-        pairs = frame_lists.timed(names, times, numbers, _date_to_ns)
+        pairs = frame_lists.stamped(names, times, read_rows(times, _date_to_ns), numbers)
     else:
         pairs = frame_lists.paced(names, numbers, options.period_ns)
     files = parts_of(root, PARTS, *CALIBRATIONS) + [_calibration(root, n) for n in CALIBRATIONS]
@@ -50,8 +50,8 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
     return replace(uncalibrated, calibration=rig, read_truth=truth)
 
 
-def _date_to_ns(text: str) -> int:
-    return int(np.datetime64(text, "ns").astype(np.int64))
+def _date_to_ns(fields: list[str]) -> int:
+    return int(np.datetime64(" ".join(fields), "ns").astype(np.int64))
 
 
 def _calibration(root: Path, name: str) -> Path:

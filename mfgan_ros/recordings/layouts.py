@@ -54,19 +54,19 @@ def open_source(path: Path, options: InputOptions) -> Source:
 
 
 def layout_of(root: Path) -> ModuleType | None:
-    return next((layout for layout in LAYOUTS if layout.recognises(root)), None)
+    found = [layout for layout in LAYOUTS if layout.recognises(root)]
+    if euroc in found and found[1:] and euroc.sensors_of(root) != root:
+        found.remove(euroc)  # that is another recording, which lies in this one
+    return next(iter(found), None)
 
 
 def _locate(given: Path, options: InputOptions) -> tuple[Path, ModuleType]:
     if not given.exists():
         raise MfganError(f"{given} does not exist")
     path = Path(os.path.abspath(given))  # noqa: PTH100 - resolve() would leave a linked folder
-    for root in list(path.parents)[2::-1]:
-        part = path.relative_to(root).parts[0].lower()
-        for layout in LAYOUTS:
-            if re.fullmatch(layout.PARTS, part) and layout.recognises(root):
-                return root, layout
-    found = _search(path)
+    if not (path.exists() and path.samefile(given)):  # it had `..` after a link
+        path = given.resolve()
+    found = [_with_wrapper(*each) for each in _search(path) or _around(path)]
     if len(found) > 1:
         names = [str(root.relative_to(path)) for root, _ in found]
         more = f" and {len(names) - 8} more" if names[8:] else ""
@@ -81,6 +81,26 @@ def _locate(given: Path, options: InputOptions) -> tuple[Path, ModuleType]:
         f"no images in {given}; expected a bag, left and right folders, or an unpacked RobotCar, "
         "KITTI, EuRoC, TartanAir or New Tsukuba sequence"
     )
+
+
+def _around(path: Path) -> list[tuple[Path, ModuleType]]:
+    """The nearest recording of which the path is a part."""
+    for root in list(path.parents)[:3]:
+        part = path.relative_to(root).parts[0].lower()
+        for layout in LAYOUTS:
+            if re.fullmatch(layout.PARTS, part) and layout.recognises(root):
+                return [(root, layout)]
+    return []
+
+
+def _with_wrapper(root: Path, layout: ModuleType) -> tuple[Path, ModuleType]:
+    """EuRoC's mav0 and RobotCar's stereo look whole, but have their side files a level up."""
+    outer = layout_of(root.parent) if root.name.lower() in ("mav0", "stereo") else None
+    if outer is euroc and euroc.sensors_of(root.parent) == root:
+        return root.parent, euroc
+    if outer is robotcar and root.name.lower() == "stereo":
+        return root.parent, robotcar
+    return root, layout
 
 
 def _search(path: Path) -> list[tuple[Path, ModuleType]]:

@@ -1,6 +1,6 @@
 """The one type that every command reads, whatever the layout on disk."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -57,7 +57,7 @@ class Recording:
 
     def rectified(self) -> "Recording":
         """Frames, calibration and truth of an ideal pinhole rig, as odometry needs them."""
-        rig = self.require_calibration()
+        rig = self.require_calibration().with_equal_eyes()
         if rig.is_rectified:
             return self
         turn = rigid(rig.left.r.T, np.zeros(3))
@@ -83,6 +83,13 @@ class Recording:
                 "both camera_info topics, and a plain folder left.yaml and right.yaml"
             )
         return self.calibration
+
+
+def rate_hz(frames: Iterable[StereoFrame]) -> float | None:
+    """The usual one, whatever frames were lost; None unless their stamps rise."""
+    periods = np.diff([frame.stamp_ns for frame in frames])
+    periods = np.sort(periods[periods > 0])
+    return 1e9 / float(periods[(len(periods) - 1) // 2]) if len(periods) else None
 
 
 def crop(image: Image, rows: int) -> Image:

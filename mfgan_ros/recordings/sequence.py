@@ -126,9 +126,9 @@ def parts_of(root: Path, parts: str, *names: str) -> list[Path]:
 def aliases(root: Path) -> list[Path]:
     """The path as it was named, and where each link on the way leads."""
     paths = [root]
-    while paths[-1].is_symlink():
+    while root.exists() and paths[-1].is_symlink():
         paths.append(Path(os.path.normpath(paths[-1].parent.resolve() / paths[-1].readlink())))
-    return [*paths, root.resolve()]
+    return [*paths, Path(os.path.realpath(root))]
 
 
 def beside(root: Path, name: str) -> Path:

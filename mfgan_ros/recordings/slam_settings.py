@@ -27,18 +27,31 @@ Settings = dict[str, int | float | str | Matrix]
 
 
 def settings_text(
-    rig: StereoCalibration, system: str, rate_hz: float, fast: tuple[int, int] = (20, 7)
+    rig: StereoCalibration,
+    system: str,
+    rate_hz: float,
+    fast: tuple[int, int] = (20, 7),
+    is_rgb: bool = False,
 ) -> str:
     """The file for images as `rig` describes them, rectified or raw. `fast` is ORB's thresholds."""
-    if not np.allclose(rig.left.p[:, :3], rig.right.p[:, :3]):
-        raise MfganError(f"{system} needs the same rectified intrinsics for both eyes")
+    if system == "orbslam3" or not rig.is_rectified:  # then it rectifies by itself
+        rig = rig.with_equal_eyes()
+    if rig.with_equal_eyes() is not rig:
+        raise MfganError(
+            f"{system} needs the same rectified intrinsics for both eyes; "
+            "mfgan convert --rectified makes such images"
+        )
     if system == "dso":
         return _dso(rig)
     if system == "orbslam3" and not rig.is_rectified:
         settings = _orbslam3_raw(rig, rate_hz)
     else:
         settings = _orbslam(rig, rate_hz)
-    settings |= {"Camera.width": rig.size[0], "Camera.height": rig.size[1], "Camera.RGB": 0}
+    settings |= {
+        "Camera.width": rig.size[0],
+        "Camera.height": rig.size[1],
+        "Camera.RGB": int(is_rgb),
+    }
     settings |= {f"ORBextractor.{name}": value for name, value in _ORB.items()}
     settings |= {"ORBextractor.iniThFAST": fast[0], "ORBextractor.minThFAST": fast[1]}
     settings |= {f"Viewer.{name}": value for name, value in _VIEWER.items()}

@@ -7,7 +7,10 @@ from mfgan_ros.recordings import frame_lists
 from mfgan_ros.recordings.calibration import StereoCalibration
 from mfgan_ros.recordings.image_files import child, numbered_names, read_size
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.sequence import ImageSequence, parts_of
+from mfgan_ros.recordings.pose_formats import W_LAST
+from mfgan_ros.recordings.pose_table import read_table
+from mfgan_ros.recordings.sequence import FilePair, ImageSequence, parts_of
+from mfgan_ros.recordings.trajectory import Trajectory
 
 PARTS = r"(image|depth|seg)_(left|right)|flow"
 
@@ -26,12 +29,20 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
     # Other rigs use these folder names too, and their calibration is unknown.
     is_tartanair = size[0] == 640 and size[1] <= 480 and "_left." in pairs[0].left.lower()
     rig = StereoCalibration.ideal(size, 320, 320, 320, 240, 0.25) if is_tartanair else None
-    truth = partial(frame_lists.read_poses, child(root, "pose_left.txt"), pairs, numbers)
+    truth = partial(_read_poses, child(root, "pose_left.txt"), pairs, numbers)
     files = parts_of(root, PARTS, "pose_left.txt", "pose_right.txt")
     return ImageSequence(root, left, right, pairs, partial(_describe, numbers), files, rig, truth)
 
 
+def _read_poses(path: Path, pairs: list[FilePair], numbers: list[int]) -> Trajectory | None:
+    return frame_lists.read_poses(path, pairs, numbers, usual=f"frame {W_LAST}")
+
+
 def _describe(numbers: list[int], sequence: ImageSequence, root: Path) -> None:
     for name in ("pose_left.txt", "pose_right.txt"):
-        if (path := child(sequence.root, name)).is_file():
+        if not (path := child(sequence.root, name)).is_file():
+            continue
+        if sequence.is_cut and read_table(path).width == 7:
             frame_lists.copy_lines(path, root / name, numbers, sequence.numbers)
+        else:  # frames keep their numbers, so numbered or stamped poses still fit
+            sequence.carry_files(root, [path])

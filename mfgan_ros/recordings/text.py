@@ -2,8 +2,8 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable
-from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from mfgan_ros.errors import MfganError
 
 Row = TypeVar("Row")
 
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A).*")  # a spreadsheet's #REF! is a lost value
 
 
@@ -24,7 +25,7 @@ def read_lines(path: Path) -> list[str]:
     text = read_text(path)
     if "\0" in text:
         raise MfganError(f"{path} is not UTF-8 text; save it as such")
-    return text.replace("\N{MINUS SIGN}", "-").splitlines()
+    return unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").splitlines()
 
 
 def fields_of(line: str) -> list[str]:
@@ -62,12 +63,3 @@ def read_yaml(path: Path) -> Any:
         return yaml.load(text, yaml.BaseLoader) or {}
     except yaml.YAMLError as error:
         raise MfganError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-
-
-def seconds_to_ns(text: str) -> int:
-    """Exact, where a float would round a Unix time to a quarter of a microsecond."""
-    return round(Decimal(text) * 10**9)
-
-
-def ns_to_seconds(stamp_ns: int) -> str:
-    return f"{Decimal(stamp_ns) / 10**9:.9f}"

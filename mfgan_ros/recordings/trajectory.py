@@ -15,6 +15,7 @@ Integers = NDArray[np.int64]
 
 NEAR_NS = 10_000_000  # the tolerance of evo and the TUM tools
 LONGEST_GAP_PERIODS = 3.5
+CURVED_NS = 150_000_000  # between slower poses, such as a GPS's, straight lines cut the corners
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,9 @@ class Trajectory:
     poses: Poses
     stamps_ns: Integers | None = None
     frames: Integers | None = None
+    positions_only: bool = False  # the rotations mean nothing
+    is_odometry: bool = False  # an estimate that stands in for ground truth
+    camera_in_body: Poses | None = None  # where the poses were given as those of a body
 
     def __len__(self) -> int:
         return len(self.poses)
@@ -35,7 +39,7 @@ class Trajectory:
         stamps, frames = (
             None if key is None else key[rows] for key in (self.stamps_ns, self.frames)
         )
-        return Trajectory(self.poses[rows], stamps, frames)
+        return replace(self, poses=self.poses[rows], stamps_ns=stamps, frames=frames)
 
     @property
     def positions(self) -> Poses:
@@ -47,9 +51,29 @@ class Trajectory:
         steps = np.diff(self.positions, axis=0, prepend=self.positions[:1])
         return np.cumsum(np.linalg.norm(steps, axis=1))
 
+    @property
+    def turns(self) -> bool:
+        return bool(len(self) and np.ptp(self.poses[:, :3, :3], axis=0).max() > 1e-9)
+
+    @property
+    def has_orientation(self) -> bool:
+        """One that never changes fills the columns of a GPS, unless the path is a line ahead."""
+        if self.positions_only or self.turns:
+            return not self.positions_only
+        moves = (self.positions - self.positions[0]) @ self.poses[0, :3, :3]
+        extents = np.linalg.svd(moves, compute_uv=False)
+        is_straight = extents[1:].sum() <= 1e-4 * extents[0]
+        is_ahead = np.linalg.norm(moves[:, :2]) <= 0.2 * extents[0]
+        return bool(is_straight and (is_ahead or self.camera_in_body is not None))
+
+    def of_camera(self, camera_in_body: Poses) -> Trajectory:
+        """As `of_sensor`, but the way back is kept: other files may give the body's poses."""
+        return replace(self.of_sensor(camera_in_body), camera_in_body=camera_in_body)
+
     def of_sensor(self, sensor_to_body: Poses) -> Trajectory:
         """The path of a sensor that is fixed to the body whose path this is."""
-        return replace(self, poses=self.poses @ sensor_to_body)
+        mount = None if self.camera_in_body is None else self.camera_in_body @ sensor_to_body
+        return replace(self, poses=self.poses @ sensor_to_body, camera_in_body=mount)
 
     def at(self, stamps_ns: Integers) -> tuple[Trajectory, NDArray[np.bool_]]:
         """The poses at those of the stamps that this trajectory covers, and which those are.
@@ -72,7 +96,9 @@ class Trajectory:
         if between.any():
             share = (wanted - known[before])[between] / gap[between]
             poses[between] = _blend(self.poses[before[between]], self.poses[after[between]], share)
-        return Trajectory(poses[covered], wanted[covered]), covered
+            if period > CURVED_NS:
+                poses[between, :3, 3] = _curve(known, self.positions, wanted[between])
+        return replace(self, poses=poses, stamps_ns=wanted, frames=None)[covered], covered
 
 
 def associate(truth: Trajectory, estimate: Trajectory) -> tuple[Trajectory, Trajectory]:
@@ -119,6 +145,14 @@ def _blend(first: Poses, second: Poses, share: NDArray[np.float64]) -> Poses:
     turn = rotations().from_rotvec((start.inv() * end).as_rotvec() * share[:, None])
     positions = first[:, :3, 3] + (second - first)[:, :3, 3] * share[:, None]
     return rigid((start * turn).as_matrix(), positions)
+
+
+def _curve(known: Integers, positions: Poses, wanted: Integers) -> Poses:
+    from scipy.interpolate import CubicHermiteSpline
+
+    seconds = (known - known[0]) / 1e9
+    velocities = np.gradient(positions, seconds, axis=0, edge_order=2 if len(known) > 2 else 1)
+    return CubicHermiteSpline(seconds, positions, velocities)((wanted - known[0]) / 1e9)
 
 
 def _span(stamps_ns: Integers) -> str:

@@ -13,7 +13,7 @@ from mfgan_ros.recordings.calibration import StereoCalibration
 from mfgan_ros.recordings.calibration_yaml import write_calibration
 from mfgan_ros.recordings.image_files import child, holds_both_eyes, numbered_names, read_size
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.sequence import FilePair, ImageSequence, beside
+from mfgan_ros.recordings.sequence import FilePair, ImageSequence, aliases, beside
 from mfgan_ros.recordings.text import finite, read_rows
 from mfgan_ros.recordings.trajectory import Trajectory, rigid, rotations
 
@@ -23,7 +23,9 @@ PERIOD_NS = 1e9 / 30
 
 
 def recognises(folder: Path) -> bool:
-    if folder.parent.name == "illumination" and holds_both_eyes(folder):
+    if any(path.parent.name == "illumination" for path in aliases(folder)) and holds_both_eyes(
+        folder
+    ):
         return True
     return any(child(folder, "left").glob("tsukuba_*_L_*"))
 

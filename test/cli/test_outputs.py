@@ -52,7 +52,7 @@ def test_a_recording_does_not_take_the_place_of_a_document(tmp_path, refused):
     assert "no bag" in refused("darken", made.plain(tmp_path / "in"), thesis, "--force")
 
 
-@pytest.mark.parametrize("make", [*made.LAYOUTS, made.bag])
+@pytest.mark.parametrize("make", [*made.LAYOUTS, made.tum_vi, made.bag])
 def test_no_file_of_the_input_is_ever_replaced(make, tmp_path, refused):
     root, options = make(tmp_path), []
     if make is made.robotcar:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 import cv2
 import made_recordings as made
@@ -72,7 +73,7 @@ def test_a_live_cameras_options_are_checked_before_it_is_waited_for(option, caps
 
 def test_a_live_camera_with_distortion_needs_to_be_told_which_images_are_used(tmp_path):
     rclpy = pytest.importorskip("rclpy")
-    from sensor_msgs.msg import CameraInfo
+    from sensor_msgs.msg import CameraInfo, Image
 
     rig = open_recording(made.plain(tmp_path)).calibration
     context = rclpy.Context()
@@ -84,14 +85,27 @@ def test_a_live_camera_with_distortion_needs_to_be_told_which_images_are_used(tm
             matrices = {name: getattr(camera, name).ravel().tolist() for name in "dkrp"}
             info = CameraInfo(width=64, height=48, distortion_model="plumb_bob", **matrices)
             node.create_publisher(CameraInfo, f"/rig/{eye}/camera_info", latched).publish(info)
+        images = node.create_publisher(Image, "/rig/left/image_rect_color", 1)
         command = [sys.executable, "-m", "mfgan_ros", "settings", "--for=dso"]
         command += ["--left=/rig/left/camera_info", "--right=/rig/right/camera_info"]
         unsure, told = (
             subprocess.run(command + extra, capture_output=True, text=True, timeout=60)
             for extra in ([], ["--rectified"])
         )
+        colour = [*command, "--rectified", "--for=orbslam3"]
+        with subprocess.Popen(colour, stdout=subprocess.PIPE, text=True) as child:
+            while child.poll() is None:
+                images.publish(Image(encoding="rgb8"))
+                time.sleep(0.05)
+            assert "Camera.RGB: 1" in child.stdout.read()
     finally:
         node.destroy_node()
         context.shutdown()
     assert unsure.returncode == 1 and "--raw or --rectified" in unsure.stderr
     assert told.stdout.startswith("Pinhole 50 50 32 24 0\n64 48\n")
+
+
+@pytest.mark.parametrize(("encoding", "is_rgb"), [("rgb8", 1), ("bgr8", 0), ("mono8", 0)])
+def test_the_colour_order_is_the_topics(encoding, is_rgb, tmp_path):
+    file = orb_settings(tmp_path, made.bag(tmp_path, encoding=encoding), "--for=orbslam3")
+    assert file.getNode("Camera.RGB").real() == is_rgb

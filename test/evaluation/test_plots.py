@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mfgan_ros.evaluation import plots
-from mfgan_ros.recordings.poses import OPTICAL_TO_FORWARD
+from mfgan_ros.recordings.pose_formats import OPTICAL_TO_FORWARD
 from mfgan_ros.recordings.trajectory import Trajectory, rigid
 
 WORLDS = {

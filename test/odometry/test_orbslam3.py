@@ -85,3 +85,22 @@ def test_a_bad_vocabulary_is_named(drive, tmp_path):
     words.write_text("99 99 9 9")
     with pytest.raises(MfganError, match="did not start"):
         run_odometry(OrbSlam3(words), drive)
+
+
+def test_it_is_told_the_recordings_rate(drive, monkeypatch):
+    told, start = [], OrbSlam3._start
+    monkeypatch.setattr(
+        OrbSlam3, "_start", lambda self, text: told.append(text) or start(self, text)
+    )
+    frames = [frame._replace(stamp_ns=frame.stamp_ns // 3) for frame in drive.frames()]
+    del frames[1], frames[4:]
+    assert len(run_odometry(OrbSlam3(), replace(drive, frames=frames.__iter__)).tracked) == 4
+    assert "Camera.fps: 30.0\n" in told[0]
+
+
+def test_eyes_with_unequal_centres_are_tracked_at_true_scale(drive):
+    rig = drive.calibration
+    right = rig.ideal(rig.size, rig.fx, rig.fy, rig.cx + 6, rig.cy, rig.baseline_m).right
+    shifted = drive.mapped(lambda left, right: (left, np.roll(right, 6, axis=1)))
+    track = run_odometry(OrbSlam3(), replace(shifted, calibration=replace(rig, right=right)))
+    np.testing.assert_allclose(track.trajectory.positions, drive.truth.positions, atol=0.3)

@@ -186,3 +186,27 @@ def test_bags_that_others_wrote_are_copied_faithfully(name, data, tmp_path):
         for record in bag.records(bag.connections):
             write(record)
     assert made.bag_contents(tmp_path / name) == made.bag_contents(source)
+
+
+@pytest.mark.parametrize("kind", [".db3", ".mcap"])
+def test_a_split_bag_is_timed_by_its_messages_not_its_metadata(kind, tmp_path):
+    source = made.bag(tmp_path / "split", kind, count=10)
+    whole, files = Bag(made.bag(tmp_path / "whole", kind, count=10)), []
+    middle = made.EPOCH_NS + 5 * made.PERIOD_NS
+    for n, (start, stop) in enumerate([(None, middle), (middle, None)]):
+        files.append(source / f"drive_{n}{kind}")
+        with bag_writer(tmp_path / files[n].name, kind, whole.connections, {}) as write:
+            for record in whole.records(whole.connections, start, stop):
+                write(record)
+        (tmp_path / files[n].name).rename(files[n])
+    (source / f"drive{kind}").unlink()
+    metadata = yaml.safe_load((source / "metadata.yaml").read_text())
+    metadata["rosbag2_bagfile_information"] |= {
+        "relative_file_paths": [file.name for file in reversed(files)],
+        "starting_time": {"nanoseconds_since_epoch": middle},
+        "duration": {"nanoseconds": 4 * made.PERIOD_NS},
+    }
+    made.put(source / "metadata.yaml", yaml.safe_dump(metadata))
+    for cut in {}, {"start": 0.2, "end": 0.7}, {"start": 0.8}:
+        found, expected = (open_recording(path, **cut) for path in (source, whole.path))
+        assert (len(found), made.contents(found)) == (len(expected), made.contents(expected))

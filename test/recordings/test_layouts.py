@@ -2,14 +2,17 @@ import codecs
 import re
 import shutil
 from dataclasses import replace
+from decimal import Decimal
 
 import made_recordings as made
 import numpy as np
 import pytest
+from commands import run
 from row_matches import matched_cells
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.recordings import open_recording
+from mfgan_ros.recordings import StereoCalibration, open_recording
+from mfgan_ros.recordings.calibration_yaml import write_calibration
 from mfgan_ros.recordings.kitti import write_kitti
 from mfgan_ros.recordings.rendered import RenderedDrive
 
@@ -193,6 +196,8 @@ def test_stills_lie_too_far_apart_to_be_a_video(tmp_path):
         ("times.txt", "0\n1\n#REF!\n2\n3\n4\n", "line 3"),
         ("times.txt", "5\n1\n2\n3\n4\n", "no later"),
         ("times.txt", "1e18\n2e18\n3e18\n4e18\n5e18\n", "seconds"),
+        ("times.txt", "0\n50\n100\n150\n200\n", "seconds or milliseconds"),
+        ("times.txt", "0.1 20\n0.2 21\n0.3 22\n0.4 23\n0.5 24\n", "neither"),
         ("calib.txt", "P0: 1 2 3\n", "12 numbers"),
         ("calib.txt", f"P0: {made.projection(0)}\nP1: {made.projection(25)}\n", "swapped"),
     ],
@@ -284,3 +289,137 @@ def test_real_euroc_images_match_along_rows_once_rectified(data):
 def test_real_files_that_hold_no_stereo_are_refused_with_the_reason(path, reason, data):
     with pytest.raises(MfganError, match=f"^{reason}"):
         open_recording(data / "formats" / path)
+
+
+@pytest.mark.parametrize("lacking", [["cam0", "cam1"], ["cam1"]])
+def test_eurocs_file_names_stand_in_for_its_lists(lacking, tmp_path):
+    expected = read(made.euroc(tmp_path))
+    for camera in lacking:
+        (tmp_path / "mav0" / camera / "data.csv").unlink()
+    assert read(tmp_path) == expected
+
+
+def test_euroc_folders_of_numbered_images_are_paced_by_the_rate(tmp_path):
+    made.put_pairs(*(lambda i, n=n: tmp_path / f"cam{n}/data/{i:06d}.png" for n in (0, 1)))
+    assert read(tmp_path, rate=20)[0][1][0] == 50_000_000
+
+
+@pytest.mark.parametrize("make", [made.plain, made.kitti])
+@pytest.mark.parametrize("first_ns", [0, 5_000 * 10**9, made.EPOCH_NS])
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        ("", "{ns}"),
+        ("", "{us}"),
+        ("# t[ms]", "{ms}"),
+        ("time", "{s}"),
+        ("", "{id:05d} {s}"),
+        ("# filename timestamp[s] exposure[ms]", "{id:05d} {s} 19.98"),
+        ("id,stamp,exposure", "{ns},{ns},20"),
+    ],
+)
+def test_times_are_read_in_any_unit_and_as_dso_lists_them(make, first_ns, header, line, tmp_path):
+    stamps = [first_ns // 10**6 * 10**6 + i * 50_000_000 for i in range(made.COUNT)]
+    lines = [
+        line.format(id=i, ns=ns, us=ns // 1000, ms=ns // 10**6, s=Decimal(ns) / 10**9)
+        for i, ns in enumerate(stamps)
+    ]
+    made.put(make(tmp_path) / "times.txt", [header, *lines])
+    assert [frame[0] for frame in read(tmp_path)[0]] == stamps
+
+
+def test_times_with_ids_go_to_the_files_of_those_numbers(tmp_path):
+    made.put(made.plain(tmp_path) / "times.txt", [f"{n} {n / 2} 5" for n in range(20)])
+    assert read(tmp_path)[0][0][0] == 4 * 10**9
+
+
+@pytest.mark.parametrize("style", ["{} ", "{}.0,", "{:e} "])
+def test_an_index_before_tartanairs_poses_changes_nothing_in_or_out(style, tmp_path):
+    root = made.tartanair(tmp_path / "in")
+    expected, lines = read(root), (root / "pose_left.txt").read_text().splitlines()
+    made.put(root / "pose_left.txt", [style.format(n) + line for n, line in enumerate(lines)])
+    assert read(root) == expected
+    assert run("darken", root, tmp_path / "out", "--start=0.2") == 0
+    assert read(tmp_path / "out")[2] == expected[2][2:]
+
+
+@pytest.mark.parametrize("crop", [0, 8])
+def test_tum_vis_camchain_and_motion_capture_are_used_and_kept(crop, tmp_path):
+    root, out = made.tum_vi(tmp_path / "in"), tmp_path / "out"
+    assert read(root) == read(root / "dso") == read(made.euroc(tmp_path / "euroc"))
+    assert run("darken", root, out, f"--crop={crop}") == 0
+    assert open_recording(out).calibration.size == (made.WIDTH, made.HEIGHT - crop)
+    assert read(out)[2] == read(root)[2]
+    assert crop or read(out)[1] == read(root)[1]
+
+
+def test_a_camchain_without_an_imu_calibrates_but_cannot_turn_the_truth(tmp_path):
+    path = made.tum_vi(tmp_path) / "dso/camchain.yaml"
+    expected = read(tmp_path)[1]
+    made.put(path, [line for line in path.read_text().splitlines() if "T_cam_imu" not in line])
+    assert read(tmp_path)[1] == expected
+    assert not open_recording(tmp_path).truth.has_orientation
+    made.put_pairs(*(lambda i, e=e: tmp_path / f"dso/{e}/{i}.png" for e in made.EYES))
+    assert read(tmp_path / "dso")[1] == expected  # as a plain folder's calibration
+
+
+def test_a_camchain_of_an_unknown_lens_is_named_and_not_used(tmp_path, caplog):
+    path = made.tum_vi(tmp_path) / "dso/camchain.yaml"
+    made.put(path, path.read_text().replace("pinhole", "ds"))
+    assert open_recording(tmp_path).calibration is None and "ds-radtan" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("outer", "place", "inner"),
+    [
+        (made.euroc, "mav0/bright", made.plain),
+        (made.euroc, "mav0/bright", made.euroc),
+        (made.euroc, "mav0", made.bag),
+        (made.plain, ".", made.euroc),
+        (made.robotcar, "stereo/bright", made.plain),
+        (made.kitti, "velodyne", made.bag),
+    ],
+)
+def test_of_two_recordings_in_one_another_the_named_one_is_read(outer, place, inner, tmp_path):
+    root = outer(tmp_path / "outer")
+    expected = read(root)
+    nested = inner(root / place)
+    nested = nested / "mav0" if nested == root else nested
+    assert read(root) == expected
+    assert open_recording(nested).name == str(nested)
+
+
+@pytest.mark.parametrize("make", [made.kitti, made.kitti_raw, made.tsukuba, made.tsukuba_flat])
+def test_a_sequence_behind_links_keeps_the_files_beside_it(make, tmp_path):
+    root = make(tmp_path / "download")
+    (tmp_path / "first").symlink_to(root)
+    (tmp_path / "second").symlink_to("first")
+    assert read(tmp_path / "second") == read(root)
+
+
+@pytest.fixture(scope="module")
+def street():
+    return RenderedDrive(480, 270, length=1).recording()
+
+
+@pytest.mark.parametrize("is_raw", [False, True])
+@pytest.mark.parametrize("k1", [0, -0.1])
+def test_the_rows_of_matches_show_whether_images_are_rectified(street, k1, is_raw, tmp_path):
+    rig, pair = made.verged(street, k1, is_raw)
+    write_calibration(tmp_path, rig)
+    for eye, image in zip(made.EYES, pair, strict=True):
+        made.put(tmp_path / eye / "0.png", image)
+    assert open_recording(tmp_path).calibration.is_rectified != is_raw
+
+
+def test_eyes_with_unequal_centres_are_rectified_to_the_same_one(tmp_path):
+    for eye, cx in zip(made.EYES, (32, 35), strict=True):
+        made.put(tmp_path / eye / "0.png", np.roll(made.picture(0), cx, axis=1))
+    rig = StereoCalibration.ideal((made.WIDTH, made.HEIGHT), 50, 50, 32, 24, 0.5)
+    right = StereoCalibration.ideal(rig.size, 50, 50, 35, 24, 0.5).right
+    write_calibration(tmp_path, replace(rig, right=right))
+    recording = open_recording(tmp_path).rectified()
+    far = next(recording.frames())
+    np.testing.assert_array_equal(far.left[:, :-3], far.right[:, :-3])
+    np.testing.assert_allclose(recording.calibration.right.p, rig.right.p)
+    assert run("settings", tmp_path, "--for=orbslam3") == 0

@@ -103,6 +103,8 @@ def test_the_data_sets_own_files_give_smooth_paths(data, name):
     [
         (["# nothing"], "holds no poses"),
         (["1.5 2 3 4 5"], "line 1: 5 values"),
+        (["t,x,y,z", "0.1,1 200.5,2,3"], "line 2: 5 values do not fit the header"),
+        (["t x y z qw qx qy", "0.1 1 2 3 1 0 0"], "line 2: 7 values do not fit the header"),
         (["0.1 0 0 0 0 0 0 1", "0.2 0 0 0"], "line 2: 4 values"),
         (["0.1 0 0 0 0 0 0 1", "0.2 0 x 0 0 0 0 1"], "line 2: 'x' is not a number"),
         (["0.1 #REF! 0 0 0 0 0 1", "0.2 0 0 0 0 0 0 1"], "line 1: '#REF!' is not a number"),

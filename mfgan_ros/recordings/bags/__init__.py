@@ -26,6 +26,17 @@ def read(path: Path, options: InputOptions) -> "StereoBag":
     return StereoBag(path.parent if is_part else path, options)
 
 
+def is_rgb(source: object) -> bool:
+    """Whether it is a bag whose left topic has red first. Frames that are read never have."""
+    from mfgan_ros.recordings.bags.stereo import StereoBag
+
+    if not isinstance(source, StereoBag):
+        return False
+    eyes = [each for each in source.bag.connections if each.topic == source.topics[0]]
+    image = source.bag.message(next(source.bag.records(eyes)))
+    return (image.encoding if hasattr(image, "encoding") else image.format).startswith("rgb")
+
+
 def _metadata(folder: Path) -> str:
     path = folder / "metadata.yaml"
     return read_text(path) if path.is_file() else ""

@@ -30,6 +30,17 @@ class _Reader2(rosbag2.Reader):
         for spelling in (suffix, suffix.upper())
     }
 
+    def open(self) -> None:
+        """A split bag's metadata may cover its last file only, or list them out of order."""
+        super().open()
+        folder: Any = self.storage
+        if self.path.is_dir():
+            folder.storages.sort(key=lambda file: file.metadata.start_time)
+            if parts := [file.metadata for file in folder.storages if file.metadata.message_count]:
+                start = parts[0].start_time
+                end = max(start + 1, *(part.end_time for part in parts))
+                folder.metadata = folder.metadata._replace(start_time=start, end_time=end)
+
 
 class Bag:
     def __init__(self, path: Path) -> None:
