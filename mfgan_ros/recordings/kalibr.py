@@ -52,6 +52,9 @@ def read_camchain(paths: Sequence[Path], names: Sequence[str]) -> MountedRig | N
         return None
     chain = read_yaml(path := paths[0])
     with _blamed(path, "Kalibr camchain"):
+        if lacking := [name for name in names if name not in chain]:
+            log.warning("%s has no %s, so the recording is uncalibrated", path, lacking[0])
+            return None
         eyes = [chain[name] for name in names]
         for eye in eyes:
             model = eye.get("camera_model", "pinhole"), eye["distortion_model"]

@@ -363,10 +363,13 @@ def test_a_camchain_without_an_imu_calibrates_but_cannot_turn_the_truth(tmp_path
     assert read(tmp_path / "dso")[1] == expected  # as a plain folder's calibration
 
 
-def test_a_camchain_of_an_unknown_lens_is_named_and_not_used(tmp_path, caplog):
+@pytest.mark.parametrize(
+    ("old", "new", "cause"), [("pinhole", "ds", "ds-radtan"), ("cam1:", "cam2:", "has no cam1")]
+)
+def test_a_camchain_that_cannot_be_used_is_named(old, new, cause, tmp_path, caplog):
     path = made.tum_vi(tmp_path) / "dso/camchain.yaml"
-    made.put(path, path.read_text().replace("pinhole", "ds"))
-    assert open_recording(tmp_path).calibration is None and "ds-radtan" in caplog.text
+    made.put(path, path.read_text().replace(old, new))
+    assert open_recording(tmp_path).calibration is None and cause in caplog.text
 
 
 @pytest.mark.parametrize(
