@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 
 from mfgan_ros import images
-from mfgan_ros.cli.inputs import add_input_options, open_input
+from mfgan_ros.cli.inputs import add_input_options, input_source, open_input
 from mfgan_ros.cli.options import add_settings, read_settings
+from mfgan_ros.cli.outputs import add_force, output_file
 from mfgan_ros.enhancer import EnhancerSettings, Image
 from mfgan_ros.errors import MfganError
-from mfgan_ros.files import staged
 from mfgan_ros.models_on_disk import find_model
 from mfgan_ros.recordings import InputOptions
 from mfgan_ros.recordings.darkened import darkened
@@ -24,13 +24,13 @@ from mfgan_ros.recordings.kitti import write_kitti
 from mfgan_ros.recordings.rendered import RenderedDrive
 
 _DRIVE_PAIRS, _DRIVE_DARKNESS = 50, 200
+_PICTURE = Path("out/demo.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("recording", nargs="?", help="default: a rendered drive at simulated night")
-    parser.add_argument(
-        "--picture", type=Path, default=Path("out/demo.png"), help="default: out/demo.png"
-    )
+    parser.add_argument("--picture", type=Path, default=_PICTURE, help="default: %(default)s")
+    add_force(parser)
     add_settings(parser, EnhancerSettings)
     add_input_options(parser)
 
@@ -41,13 +41,17 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.picture.suffix.lower() != ".png":
         raise MfganError(f"--picture must name a .png file, not {arguments.picture}")
     find_model(arguments.model)  # before the drive is rendered
-    with tempfile.TemporaryDirectory() as scratch:
+    source = input_source(arguments.recording, arguments) if arguments.recording else None
+    arguments.force |= arguments.picture == _PICTURE  # the demo's own, from an earlier run
+    with (
+        output_file(arguments.picture, arguments, source) as draft,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
         path = Path(arguments.recording or _render_drive(Path(scratch, "drive"))).absolute()
         length = len(open_input(path, arguments))
         recorder = run_demo([str(path), *_play_options(arguments)], _parameters(arguments), length)
-    if recorder.sample is None:
-        raise MfganError("no pair came out of the node; its messages above say why")
-    with staged(arguments.picture) as draft:
+        if recorder.sample is None:
+            raise MfganError("no pair came out of the node; its messages above say why")
         write_png(draft, _before_and_after(recorder.sample))
     count = len(recorder.sent_at)
     print(f"pairs:    {count} of {recorder.played} enhanced")

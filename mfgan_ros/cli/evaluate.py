@@ -124,7 +124,15 @@ def _facts(
     if arguments.left:
         facts |= {"Left": arguments.left, "Right": arguments.right}
     return facts | {
-        "Ground truth": "yes" if recording.truth else "none",
+        "Ground truth": _describe_truth(recording),
         "Calibration": "yes" if recording.calibration else "none; the pairs are taken as rectified",
         "Model": f"{model.model_path.name}, on the {model.backend} backend",
     }
+
+
+def _describe_truth(recording: Recording) -> str:
+    if (truth := recording.truth) is None:
+        return "none"
+    if truth.is_odometry:
+        return "none; errors are against the recording's visual odometry"
+    return "yes" if truth.has_orientation else "positions only"

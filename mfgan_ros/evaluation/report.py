@@ -4,7 +4,7 @@ import base64
 import io
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from mfgan_ros.enhancer import Image
 from mfgan_ros.evaluation import plots
 from mfgan_ros.evaluation.baselines import MODEL_NAME, UNTOUCHED
 from mfgan_ros.evaluation.comparison import Condition, Outcome
+from mfgan_ros.evaluation.metrics import aligned
 from mfgan_ros.evaluation.score import Scoring
 from mfgan_ros.evaluation.verdict import Verdict, verdicts
 from mfgan_ros.recordings.trajectory import Trajectory
@@ -67,8 +68,10 @@ class Report:
             return plots.paths(None, paths)
         stamps: Any = min(paths.values(), key=len).stamps_ns  # of the run that started last
         truth, covered = self.truth.at(stamps)
-        moved = {name: _from_origin(path[-len(stamps) :][covered]) for name, path in paths.items()}
-        return plots.paths(_from_origin(truth), moved)
+        paths = {name: path[-len(stamps) :][covered] for name, path in paths.items()}
+        if not self.truth.has_orientation:
+            return plots.paths(truth, {name: aligned(truth, path) for name, path in paths.items()})
+        return plots.paths(_from_origin(truth), {n: _from_origin(p) for n, p in paths.items()})
 
     def points_figure(self, outcomes: Mapping[str, Outcome]) -> Figure:
         return plots.points({name: outcome.track for name, outcome in outcomes.items()})
@@ -98,7 +101,7 @@ def _findings(condition: Condition) -> dict[str, Any]:
 
 
 def _from_origin(trajectory: Trajectory) -> Trajectory:
-    return Trajectory(np.linalg.inv(trajectory.poses[0]) @ trajectory.poses)
+    return replace(trajectory, poses=np.linalg.inv(trajectory.poses[0]) @ trajectory.poses)
 
 
 def _shown(value: float | None, decimals: int) -> str:

@@ -39,8 +39,10 @@ class Run(NamedTuple):
 def read_runs(recording: Recording, shrink: Shrink) -> list[Run]:
     """The recording, cut wherever its frames or its ground truth have a gap."""
     recording = as_grey_bytes(recording).rectified()
-    if recording.truth is None:
-        raise MfganError(f"{recording.name} has no ground truth, which DeepVO learns from")
+    if recording.truth is None or not recording.truth.has_orientation:
+        raise MfganError(
+            f"{recording.name} has no ground truth with orientations, which DeepVO learns from"
+        )
     progress = tqdm(recording.frames(), "reading", len(recording), leave=False, disable=None)
     stamps, frames = map(np.array, zip(*((f.stamp_ns, shrink(f)) for f in progress), strict=True))
     truth, covered = recording.truth.at(stamps)

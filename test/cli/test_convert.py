@@ -50,5 +50,6 @@ def test_rectified_gives_ideal_cameras_and_their_images(tmp_path):
 def test_raw_robotcar_frames_get_no_camera_info(tmp_path, caplog):
     assert main(["convert", str(made.robotcar(tmp_path)), str(tmp_path / "out.mcap")]) == 0
     topics = {message[0] for message in made.bag_contents(tmp_path / "out.mcap")}
-    assert topics == {"/left/image", "/right/image", "/left/ground_truth"}
+    assert topics == {"/left/image", "/right/image", "/left/reference_odometry"}
+    assert open_recording(tmp_path / "out.mcap").truth.is_odometry
     assert "no camera_info" in caplog.text

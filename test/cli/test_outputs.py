@@ -129,3 +129,9 @@ def test_two_hang_ups_leave_no_partial_output(inherited, status, names, tmp_path
     command = "darken", made.plain(tmp_path / "in"), tmp_path / "out", inherited.name
     assert subprocess.run([sys.executable, "-c", SIGNALLED, *command]).returncode == status
     assert sorted(path.name for path in tmp_path.iterdir()) == names
+
+
+def test_the_demos_picture_replaces_no_input(tmp_path, refused):
+    pytest.importorskip("rclpy")
+    root = made.plain(tmp_path)
+    assert "the input" in refused("demo", root, "--picture", root / "left/9.png", "--force")

@@ -12,6 +12,7 @@ from row_matches import matched_cells
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.recordings import StereoCalibration, open_recording
+from mfgan_ros.recordings.bags.converting import write_bag
 from mfgan_ros.recordings.calibration_yaml import write_calibration
 from mfgan_ros.recordings.kitti import write_kitti
 from mfgan_ros.recordings.rendered import RenderedDrive
@@ -426,3 +427,11 @@ def test_eyes_with_unequal_centres_are_rectified_to_the_same_one(tmp_path):
     np.testing.assert_array_equal(far.left[:, :-3], far.right[:, :-3])
     np.testing.assert_allclose(recording.calibration.right.p, rig.right.p)
     assert run("settings", tmp_path, "--for=orbslam3") == 0
+
+
+@pytest.mark.parametrize("is_raw", [False, True])
+@pytest.mark.parametrize("k1", [0, -0.1])
+def test_a_bags_topics_need_no_rect_in_their_names_to_be_rectified(street, k1, is_raw, tmp_path):
+    rig, pair = made.verged(street, k1, is_raw)
+    write_bag(replace(street.mapped(lambda *_: pair), calibration=rig), tmp_path / "bag")
+    assert open_recording(tmp_path / "bag").calibration.is_rectified != is_raw

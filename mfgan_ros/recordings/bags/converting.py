@@ -16,13 +16,12 @@ from mfgan_ros.recordings.recording import Recording, StereoFrame
 from mfgan_ros.recordings.trajectory import Trajectory
 
 EYES = ("left", "right")
-TRUTH_TOPIC = truth_topic("/left/image")
 
 
 def write_bag(recording: Recording, path: Path) -> None:
     types = {f"/{eye}/image": IMAGE for eye in EYES}
     types |= {f"/{eye}/camera_info": INFO for eye in EYES if recording.calibration}
-    types |= {TRUTH_TOPIC: POSE} if recording.truth else {}
+    types |= {_truth_topic(recording.truth): POSE} if recording.truth else {}
     connections = {topic: _connection(n, topic, types[topic]) for n, topic in enumerate(types)}
     with bag_writer(path, ".mcap", list(connections.values()), {}) as write:
         for frame in recording.frames():
@@ -39,8 +38,14 @@ def _messages(recording: Recording, frame: StereoFrame) -> Iterator[tuple[str, A
             camera = getattr(recording.calibration, eye)
             yield f"/{eye}/camera_info", messages.info_message(camera, header)
         yield f"/{eye}/image", messages.image_message(getattr(frame, eye), header)
-    for pose in _pose_at(recording.truth, frame.stamp_ns) if recording.truth else ():
-        yield TRUTH_TOPIC, messages.pose_message(pose, messages.header(frame.stamp_ns, "world"))
+    if truth := recording.truth:
+        world = messages.header(frame.stamp_ns, "world")
+        for pose in _pose_at(truth, frame.stamp_ns):
+            yield _truth_topic(truth), messages.pose_message(pose, world)
+
+
+def _truth_topic(truth: Trajectory) -> str:
+    return truth_topic("/left/image", truth.is_odometry)
 
 
 def _pose_at(truth: Trajectory, stamp_ns: int) -> Any:

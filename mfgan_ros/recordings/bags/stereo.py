@@ -21,6 +21,7 @@ from mfgan_ros.recordings.image_files import size_of
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.recordings.recording import Recording, StereoFrame
+from mfgan_ros.recordings.rectification import as_stored
 from mfgan_ros.recordings.trajectory import Trajectory, rigid, rotations
 
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
@@ -145,17 +146,30 @@ class StereoBag:
         except MfganError as error:
             log.warning("%s: camera_info is of no use: %s", self.root, error)
             return None
-        # camera_info always describes the raw image; only the topic's name says which this is.
-        return rig.rectified() if topics.RECTIFIED.search(self.topics[0]) else rig
+        return as_stored(rig, self._first_pair(), bool(topics.RECTIFIED.search(self.topics[0])))
+
+    def _first_pair(self) -> Iterator[tuple[Image, Image]]:
+        """If the topics begin with one. Pairing them in earnest would read far ahead."""
+        left, right = (self._first(topic, IMAGE, COMPRESSED) for topic in self.topics)
+        if abs(images.stamp_ns(left.message) - images.stamp_ns(right.message)) < 10**7:
+            yield self.decode(left), self.decode(right)
 
     def _truth(self) -> Trajectory | None:
         """As `mfgan convert` writes it."""
-        records = self.bag.records(self.connections(POSE, on=[topics.truth_topic(self.topics[0])]))
+        truth, odometry = (
+            self.connections(POSE, on=[topics.truth_topic(self.topics[0], is_odometry)])
+            for is_odometry in (False, True)
+        )
+        records = self.bag.records(truth or odometry)
         poses = {images.stamp_ns(each): each.pose for each in map(self.bag.message, records)}
         if not poses:
             return None
         stamps = sorted(poses)
         places = [[getattr(poses[ns].position, axis) for axis in "xyz"] for ns in stamps]
         turns = [[getattr(poses[ns].orientation, axis) for axis in "xyzw"] for ns in stamps]
-        matrices = rigid(rotations().from_quat(turns).as_matrix(), np.array(places))
-        return Trajectory(matrices, np.array(stamps, np.int64))
+        is_oriented = bool(np.any(turns, axis=1).all())  # a GPS may leave the quaternion at zero
+        turned = rotations().from_quat(turns).as_matrix() if is_oriented else np.eye(3)
+        matrices, stamps_ns = rigid(turned, np.array(places)), np.array(stamps, np.int64)
+        return Trajectory(
+            matrices, stamps_ns, positions_only=not is_oriented, is_odometry=not truth
+        )

@@ -59,5 +59,7 @@ def info_topic(image_topic: str, topics: Collection[str]) -> str | None:
     return next((topic for topic in guesses if topic in topics), None)
 
 
-def truth_topic(left_topic: str) -> str:
-    return left_topic.rpartition("/")[0] + "/ground_truth"
+def truth_topic(left_topic: str, is_odometry: bool) -> str:
+    return left_topic.rpartition("/")[0] + (
+        "/reference_odometry" if is_odometry else "/ground_truth"
+    )
