@@ -17,14 +17,16 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
 
-  <!-- openvino, isal and rosbags come from pip: see docs/install.md. -->
+  <!-- openvino, isal, rosbags and simplejpeg come from pip: see docs/install.md. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>cv_bridge</test_depend>
+  <test_depend>launch_xml</test_depend>
   <test_depend>message_filters</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>

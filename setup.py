@@ -23,7 +23,7 @@ EXTRAS = {
     ],
     "evaluate": ["matplotlib>=3.5", "jinja2>=3"],
     "odometry": ["numba>=0.60", "threadpoolctl>=3.5"],
-    "saliency": ["pillow>=9", "torch>=2.9", "transformers>=5"],
+    "saliency": ["torch>=2.9", "transformers>=5"],
     "orbslam3": ["pyorbslam3==0.1.1"],
 }
 EXTRAS["test"] = [
@@ -68,9 +68,11 @@ setup(
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "openvino>=2025.1",
+        "pillow>=9",
         "pyyaml>=5.4",
         "rosbags>=0.11,<0.12",  # the bag writer reaches into its storage
         "scipy>=1.8",
+        "simplejpeg>=1.7",
         "tqdm>=4.60",
     ],
     extras_require=EXTRAS,

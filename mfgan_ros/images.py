@@ -1,15 +1,13 @@
 """Image messages to arrays and back. Works on rclpy and rosbags messages alike."""
 
-import struct
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mfgan_ros.enhancer import MAX_SIDE_PX
+from mfgan_ros.compressed import check_size, decompress
 from mfgan_ros.errors import MfganError
-from mfgan_ros.png import SIGNATURE, is_whole_png
 
 
 class _Layout(NamedTuple):
@@ -20,6 +18,7 @@ class _Layout(NamedTuple):
 
 # OpenCV names a mosaic after its second row, ROS after its first.
 _MOSAICS = {"rggb": "BG", "bggr": "RG", "gbrg": "GR", "grbg": "GB"}
+_TWO_PLANES = ("nv12", "nv21")  # luminance, then half as many rows of colour
 _SAMPLED: dict[tuple[str, ...], tuple[int, str]] = {
     ("mono{}", "{}UC1"): (1, "GRAY2{}"),
     ("bgr{}", "{}UC3"): (3, "BGR2{}"),
@@ -37,6 +36,7 @@ _LAYOUTS = {
     },
     **dict.fromkeys(("yuv422", "uyvy"), _Layout(2, 1, "YUV2{}_UYVY")),
     **dict.fromkeys(("yuv422_yuy2", "yuyv"), _Layout(2, 1, "YUV2{}_YUY2")),
+    **{name: _Layout(1, 1, f"YUV2{{}}_{name.upper()}") for name in _TWO_PLANES},
 }
 ENCODINGS = tuple(_LAYOUTS)
 
@@ -84,21 +84,22 @@ def _encoding_of(message: Any) -> str:
     return str(message.format).partition(";")[0].strip()
 
 
-def _check_size(width: int, height: int) -> None:
-    if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
-        raise MfganError(f"the size is {width}x{height}; each side must be 1 to {MAX_SIDE_PX}")
-
-
 def _unpack(message: Any) -> NDArray[Any]:
     """A raw image's samples without row padding, in this machine's byte order."""
     encoding, width, height, step = message.encoding, message.width, message.height, message.step
     if encoding not in _LAYOUTS:
         raise MfganError(
             f"the encoding {encoding!r} is not supported; "
-            "use mono, rgb, bgr or Bayer of 8 or 16 bits, or YUV 4:2:2"
+            "use mono, rgb, bgr or Bayer of 8 or 16 bits, YUV 4:2:2, nv12 or nv21"
         )
-    _check_size(width, height)
+    check_size(width, height)
     channels, sample_bytes, _ = _LAYOUTS[encoding]
+    if encoding in _TWO_PLANES:
+        if height % 2:
+            raise MfganError(f"{encoding} needs an even height, not {height}")
+        if len(message.data) == height * step and 2 * step >= 3 * width:
+            step = 2 * step // 3  # some drivers count both planes in it
+        height += height // 2
     row_bytes = width * channels * sample_bytes
     if step < row_bytes:
         raise MfganError(f"step is {step}, but {width} {encoding} pixels take {row_bytes} bytes")
@@ -115,31 +116,10 @@ def _unpack(message: Any) -> NDArray[Any]:
 
 def _decompress(message: Any) -> tuple[NDArray[Any], str]:
     """A compressed image's pixels, and the encoding that they are in."""
-    data = bytes(message.data)
-    _check_size(*_compressed_size(data, message.format))
-    is_whole = not data.startswith(SIGNATURE) or is_whole_png(data)
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if is_whole else None
-    if pixels is None:
-        raise MfganError(f"the {message.format!r} data is broken")
-    original = _encoding_of(message)
-    if pixels.ndim == 2:  # image_transport compresses a mosaic as if it were grey
-        is_mosaic = original.startswith("bayer") and original in _LAYOUTS
-        return pixels, original if is_mosaic else "mono8"
-    order = "rgb" if "compressed rgb" in message.format else "bgr"
-    return pixels, order + ("a8" if pixels.shape[2] == 4 else "8")
-
-
-def _compressed_size(data: bytes, declared_format: str) -> tuple[int, int]:
-    """Read from the header, since a few bytes can make the decoder allocate gigabytes."""
-    if data.startswith(SIGNATURE) and len(data) >= 24:
-        width, height = struct.unpack_from(">II", data, 16)
-        return width, height
-    if not data.startswith(b"\xff\xd8"):
-        raise MfganError(f"the {declared_format!r} data is neither JPEG nor PNG")
-    at = 2
-    while at + 9 <= len(data) and data[at] == 0xFF:
-        marker, length, _, height, width = struct.unpack_from(">BHBHH", data, at + 1)
-        if 0xC0 <= marker <= 0xC2 and data.rfind(b"\xff\xd9") > at:  # frame header; end of image
-            return width, height
-        at += 1 if marker == 0xFF else 2 + length
-    raise MfganError("the JPEG data is broken or cut short")
+    pixels = decompress(bytes(message.data))
+    target = message.format.partition(" compressed")[2].strip()
+    if pixels.ndim == 3:
+        return pixels, "rgb8" if target.startswith("rgb") else "bgr8"
+    # image_transport compresses a mosaic as if it were grey, unless it names what it made of it.
+    encoding = target or _encoding_of(message)
+    return pixels, encoding if encoding.startswith("bayer") and encoding in _LAYOUTS else "mono8"

@@ -9,7 +9,7 @@ from isal import isal_zlib
 
 from mfgan_ros.enhancer import Image
 
-SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GREY, _RGB = 0, 2  # colour types
 _UP = 2  # the filter that is quickest to undo
 
@@ -25,24 +25,8 @@ def encode_png(image: Image, compress: bool = True) -> bytes:
     data = isal_zlib.compress(lines.data, 2) if compress else zlib.compress(lines.data, 0)
     colour = _GREY if image.ndim == 2 else _RGB
     header = struct.pack(">IIBB3x", width, height, 8 * image.itemsize, colour)
-    parts = [SIGNATURE]
+    parts = [_SIGNATURE]
     for name, body in (b"IHDR", header), (b"IDAT", data), (b"IEND", b""):
         checksum = isal_zlib.crc32(body, isal_zlib.crc32(name))
         parts += [len(body).to_bytes(4, "big"), name, body, checksum.to_bytes(4, "big")]
     return b"".join(parts)
-
-
-def is_whole_png(data: bytes) -> bool:
-    """Ask before decoding: on broken data, libpng prints a line of its own."""
-    view, at = memoryview(data), len(SIGNATURE)
-    while at + 12 <= len(data):
-        length, name = struct.unpack_from(">I4s", data, at)
-        end = at + 8 + length
-        is_optional = name[:1].islower()
-        checksum = isal_zlib.crc32(view[at + 4 : end]).to_bytes(4, "big")
-        if checksum != data[end : end + 4] and not is_optional:
-            return False
-        if name == b"IEND":
-            return True
-        at = end + 4
-    return False

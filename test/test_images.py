@@ -3,6 +3,7 @@ import struct
 import subprocess
 import sys
 import tracemalloc
+import zlib
 
 import cv2
 import numpy as np
@@ -52,6 +53,30 @@ def test_compressed_mosaic_is_demosaiced():
     assert (images.decode(compressed(data, "bayer_gbrg8; png compressed ")) == [0, 0, 200]).all()
 
 
+@pytest.mark.parametrize("target, channels", [("mono8", ()), ("", (3,)), ("bayer_rggb8", (3,))])
+def test_compressed_mosaic_that_was_made_grey_stays_grey(target, channels):
+    message = compressed(compress(dark(), "jpeg")[1], f"bayer_rggb8; jpeg compressed {target}")
+    assert images.decode(message).shape[2:] == channels
+
+
+@pytest.mark.parametrize("channels", [(), (3,)])
+@pytest.mark.parametrize("padding", [0, 7])
+def test_jpeg_is_read_as_opencv_reads_it_also_with_a_usb_cameras_padding(channels, padding):
+    data = compress(dark(channels=channels), "jpeg")[1]
+    expected = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    padded = data[:-2] + b"\1" * padding + data[-2:]
+    assert np.array_equal(images.decode(compressed(padded)), expected)
+
+
+@pytest.mark.parametrize("encoding, chroma", [("nv12", [90, 240]), ("nv21", [240, 90])])
+@pytest.mark.parametrize("stride, step", [(6, 6), (8, 8), (6, 9)])
+def test_two_plane_yuv_is_red(encoding, chroma, stride, step):
+    planes = np.vstack([np.full((4, stride), 81), np.tile(chroma, (2, stride // 2))])
+    message = raw(planes.astype(np.uint8), encoding, width=6, height=4, step=step)
+    assert cv2.absdiff(images.decode(message), (0, 0, 255, 0)).max() <= 2
+    assert images.decode(message, grey=True).tolist() == [[81] * 6] * 4
+
+
 @pytest.mark.parametrize("codec, tolerance", [("png", 0), ("jpeg", 2)])
 def test_compression_keeps_the_colours(codec, tolerance):
     image = np.full((16, 24, 3), (10, 90, 200), np.uint8)
@@ -75,6 +100,7 @@ def jpeg(side=None):
 def png(side):
     data = bytearray(compress(dark())[1])
     struct.pack_into(">II", data, 16, side, side)
+    struct.pack_into(">I", data, 29, zlib.crc32(data[12:29]))
     return data
 
 
@@ -87,7 +113,10 @@ def png(side):
         (raw(dark(), "mono8", step=0), "step is 0"),
         (raw(dark(), "mono8", width=0), "0x48"),
         (raw(dark(), "mono8", width=9000, step=9000, height=9000), "8192"),
+        (raw(dark(), "nv12"), "short"),
+        (raw(dark(), "nv12", height=31), "even height"),
         (compressed(jpeg()[:-100]), "cut short"),
+        (compressed(jpeg()[:700] + jpeg()[1212:]), "broken"),
         (compressed(compress(dark())[1][:-20], "png"), "broken"),
         (compressed(b"not an image"), "neither JPEG nor PNG"),
         (compressed(jpeg(30000)), "30000x30000"),
@@ -155,7 +184,7 @@ def test_decoding_agrees_with_cv_bridge():
         pytest.skip("cv_bridge is missing: apt install python3-cv-bridge")
     rng, jobs = np.random.default_rng(0), []
     for encoding in images.ENCODINGS:
-        if "UC" in encoding or encoding in ("uyvy", "yuyv", "yuv422_yuy2"):
+        if "UC" in encoding or encoding in ("uyvy", "yuyv", "yuv422_yuy2", "nv12", "nv21"):
             continue  # ROS 1's cv_bridge does not convert these
         bits = 16 if encoding.endswith("16") else 8
         channels = {"mono": 1, "baye": 1, "yuv4": 2, "rgba": 4, "bgra": 4}.get(encoding[:4], 3)

@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from mfgan_ros.png import encode_png, is_whole_png
+from mfgan_ros.errors import MfganError
+from mfgan_ros.png import encode_png
+from mfgan_ros.recordings.image_files import read_image
 
 SHAPES = st.builds(
     lambda *size: size[:2] + size[2],
@@ -26,9 +28,14 @@ def test_opencv_reads_back_exactly_what_was_written(image, compress):
 @pytest.mark.parametrize(
     "encode", [encode_png, lambda image: bytes(cv2.imencode(".png", image)[1])]
 )
-def test_every_cut_and_every_flipped_bit_is_noticed(encode):
-    data = encode(np.arange(24, dtype=np.uint8).reshape(4, 6))
-    assert is_whole_png(data) and is_whole_png(data + b"trailing bytes")
+def test_every_cut_and_every_flipped_bit_is_noticed(encode, tmp_path, capfd):
+    image, path = np.arange(24, dtype=np.uint8).reshape(4, 6), tmp_path / "image.png"
+    data = encode(image)
+    path.write_bytes(data + b"trailing bytes")
+    assert np.array_equal(read_image(path), image)
     for at in range(8, len(data)):
-        assert not is_whole_png(data[:at])
-        assert not is_whole_png(data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
+        for damaged in data[:at], data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]:
+            path.write_bytes(damaged)
+            with pytest.raises(MfganError, match="broken"):
+                read_image(path)
+    assert not capfd.readouterr().err

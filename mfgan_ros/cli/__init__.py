@@ -36,7 +36,7 @@ EXTRA_OF_MODULE = {
         "train": ["torch", "onnx", "onnxscript", "pydantic", "safetensors", "tensorboard"],
         "evaluate": ["matplotlib", "jinja2"],
         "odometry": ["numba", "threadpoolctl"],
-        "saliency": ["PIL", "transformers"],
+        "saliency": ["transformers"],
     }.items()
     for module in modules
 }

@@ -3,22 +3,17 @@
 import os
 import re
 from collections import Counter
-from contextlib import suppress
 from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
-from types import SimpleNamespace
 
-import cv2
-import numpy as np
-
-from mfgan_ros import images, png
+from mfgan_ros import png
+from mfgan_ros.compressed import decompress
 from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
 from mfgan_ros.recordings.calibration import Size
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".bmp", ".tif", ".tiff", ".webp"}
-JPEG_SIGNATURE = b"\xff\xd8"
 NUMBER = re.compile(r"(\d+(?:\.\d+)?)")
 EYE = re.compile(r"left|right|(?<![a-z])(?:[lr]|cam[01])(?![a-z0-9])")
 
@@ -109,22 +104,11 @@ def numbered_names(left: Path, right: Path) -> tuple[list[tuple[str, str]], list
 def read_image(path: Path) -> Image:
     """Grey or BGR at the file's own depth, with the pixels where the sensor had them."""
     try:
-        return _decode(path.read_bytes())
+        return decompress(path.read_bytes())
     except MfganError as error:
         raise MfganError(f"{path} is not a readable image: {error}") from None
-
-
-def _decode(data: bytes) -> Image:
-    if data.startswith((png.SIGNATURE, JPEG_SIGNATURE)):  # checked before they are decoded
-        return images.decode(SimpleNamespace(format="image", data=data))
-    flags, image = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION, None
-    with suppress(cv2.error):
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    if image is None:
-        raise MfganError("its data is broken or of no known format" if data else "it is empty")
-    if image.dtype not in (np.uint8, np.uint16):
-        raise MfganError(f"its pixels are {image.dtype}, not of 8 or 16 bits")
-    return image
+    except MemoryError:
+        raise MfganError(f"there is not enough memory to read {path}") from None
 
 
 def write_png(path: Path, image: Image, compress: bool = True) -> None:
