@@ -30,3 +30,5 @@ isaac_ros:
   right: visual_slam/image_1
   left_info: visual_slam/camera_info_0
   right_info: visual_slam/camera_info_1
+  parameters:
+    output_encoding: mono8  # it refuses bgr8

@@ -1,13 +1,24 @@
 """Starts the enhancer node and, with recording:=PATH, a player that feeds it."""
 
+import inspect
 import posixpath
 import shlex
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import yaml
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    GroupAction,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+    Shutdown,
+)
+from launch.events.process import ProcessExited
 from launch.substitutions import TextSubstitution
+from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -47,19 +58,16 @@ PARAMETERS = {
 
 def generate_launch_description() -> LaunchDescription:
     described = ARGUMENTS | {name: f"the node's parameter {name}" for name in PARAMETERS}
-    return LaunchDescription(
-        [
-            *(
-                DeclareLaunchArgument(name, default_value="", description=text)
-                for name, text in described.items()
-            ),
-            OpaqueFunction(function=_processes),
-        ]
-    )
+    declarations = [
+        DeclareLaunchArgument(name, default_value="", description=text)
+        for name, text in described.items()
+    ]
+    # The group keeps these empty defaults from replacing those that a parent declares later.
+    return LaunchDescription([GroupAction([*declarations, OpaqueFunction(function=_processes)])])
 
 
 def _processes(context: LaunchContext) -> list[Action]:
-    given = {name: str(value) for name, value in context.launch_configurations.items()}
+    given = _own_arguments(context)
     inputs = _input_remappings(given)
     respawn = _is_true(given["respawn"])
     values = {
@@ -72,6 +80,7 @@ def _processes(context: LaunchContext) -> list[Action]:
     }
     file = given["params_file"]  # launch_ros would only warn if it were missing
     files = [Path(file).expanduser().resolve(strict=True)] if file else []
+    needs = _preset(CONSUMERS, "consumer", given).get("parameters", {})
     shared = {
         "package": "mfgan_ros",
         "executable": "mfgan",
@@ -82,17 +91,44 @@ def _processes(context: LaunchContext) -> list[Action]:
         **shared,
         arguments=["node"],
         remappings=inputs + _output_remappings(given),
-        parameters=[*files, values],
+        parameters=[needs, *files, values],
         respawn=respawn,
         respawn_delay=0.5,
-        # Without it the player would wait for ever.
-        on_exit=Shutdown() if given["recording"] and not respawn else None,
+        # Without the node, the player would wait for ever.
+        on_exit=partial(_on_exit, ends_launch=bool(given["recording"]) and not respawn),
     )
     if not given["recording"]:
         return [enhancer]
     play = ["play", str(Path(given["recording"]).expanduser()), *shlex.split(given["play_options"])]
     play += ["--clock"] if _is_true(given["use_sim_time"]) else []
-    return [enhancer, Node(**shared, arguments=play, remappings=inputs, on_exit=Shutdown())]
+    on_exit = partial(_on_exit, ends_launch=True)
+    return [enhancer, Node(**shared, arguments=play, remappings=inputs, on_exit=on_exit)]
+
+
+def _own_arguments(context: LaunchContext) -> dict[str, str]:
+    """Those given to this file itself, and use_sim_time, which a whole system shares.
+
+    A parent's `model` or `params_file` lies in the same table. Only the action that includes this
+    file tells them apart, and launch shows that action nowhere but in its own calls.
+    """
+    entities = (call.frame.f_locals.get("entity") for call in inspect.stack(context=0))
+    include = next((each for each in entities if isinstance(each, IncludeLaunchDescription)), None)
+    given = {name: str(context.launch_configurations[name]) for name in ARGUMENTS | PARAMETERS}
+    if include is None:  # run by a LaunchService directly, without a parent
+        return given
+    own = {"use_sim_time"} | {
+        perform_substitutions(context, normalize_to_list_of_substitutions(name))
+        for name, _ in include.launch_arguments
+    }
+    return {name: value if name in own else "" for name, value in given.items()}
+
+
+def _on_exit(event: ProcessExited, context: LaunchContext, ends_launch: bool) -> list[Action]:
+    if event.returncode and not context.is_shutdown:
+        # Makes launch exit with 1 in the end. Raising would also stop a parent's other nodes.
+        failure = {"message": f"{event.process_name} failed; its messages above say why"}
+        context.asyncio_loop.call_exception_handler(failure)
+    return [Shutdown()] if ends_launch else []
 
 
 def _input_remappings(given: dict[str, str]) -> list[tuple[str, str]]:
@@ -132,7 +168,7 @@ def _filled(topics: dict[str, str]) -> dict[str, str]:
     return {name: topic for name, topic in topics.items() if topic}
 
 
-def _preset(presets: dict[str, dict[str, str]], name: str, given: dict[str, str]) -> dict[str, str]:
+def _preset(presets: dict[str, dict[str, Any]], name: str, given: dict[str, str]) -> dict[str, Any]:
     if given[name] and given[name] not in presets:
         raise ValueError(f"{name}:={given[name]} is not one of {', '.join(presets)}")
     return presets.get(given[name], {})

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ import pytest
 pytest.importorskip("launch_ros")
 
 from fake_messages import dark
-from ros_rig import Rig, same_pixels
+from ros_rig import Rig, message, same_pixels
 
 # isort: split
 from rclpy.qos import qos_profile_sensor_data
@@ -87,8 +88,59 @@ def test_unknown_preset_lists_the_known(rig):
 
 
 def test_value_of_the_wrong_type_is_named(rig):
-    launch(rig, "threads:=many").wait(60)
+    assert launch(rig, "threads:=many").wait(60) == 1
     assert "the parameter threads must be an integer" in rig.log
+
+
+@pytest.mark.parametrize("argument", ["model:=/nope.onnx", "recording:=/nope"])
+def test_process_that_fails_fails_the_launch(rig, argument):
+    assert launch(rig, argument).wait(60) == 1
+    assert "/nope" in rig.log
+    assert "Traceback" not in rig.log
+
+
+def test_isaac_ros_gets_grey_from_a_colour_camera(rig):
+    received = rig.listen("visual_slam/image_0")
+    rig.open_camera()
+    rig.node.create_timer(0.1, lambda: rig.send(message(dark(channels=[3]), "bgr8")))
+    launch(rig, "consumer:=isaac_ros")
+    assert rig.wait(lambda: received)[0].encoding == "mono8"
+
+
+PARENT = """<launch>
+  <arg name="model"/>
+  <arg name="params_file" default="nav2.yaml"/>
+  <include file="$(find-pkg-share mfgan_ros)/launch/enhance.launch.py">
+    <arg name="namespace" value="{namespace}"/>
+    <arg name="{name}" value="{value}"/>
+  </include>
+  <arg name="camera" default="front"/>
+  <log message="camera is $(var camera)"/>
+  <executable cmd="sleep 600"/>
+</launch>"""
+
+
+def launch_parent(rig, folder, name, value):
+    path = folder / "rover.launch.xml"
+    path.write_text(PARENT.format(namespace=rig.namespace, name=name, value=value))
+    return rig.spawn("ros2", "launch", "--noninteractive", path, "model:=rover.urdf")
+
+
+def test_arguments_do_not_leak_from_a_parent_or_into_it(rig, tmp_path):
+    process = launch_parent(rig, tmp_path, "enabled", "false")
+    assert rig.wait_for_status()["backend"] == "pass-through"
+    assert "camera is front" in rig.log
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 0
+
+
+def test_failing_node_leaves_a_parents_other_processes_running(rig, tmp_path):
+    process = launch_parent(rig, tmp_path, "model", "/nope.onnx")
+    rig.wait(lambda: "its messages above say why" in rig.log)
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(1)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == 1
 
 
 def test_ros2_run_starts_the_node(rig):
