@@ -14,6 +14,9 @@ import fake_messages
 import numpy as np
 import pytest
 
+from mfgan_ros.ros.transport import apply_profile, stay_on_this_host
+
+stay_on_this_host()  # a DDS profile in the user's shell would open other interfaces
 rclpy = pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -22,7 +25,6 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from mfgan_ros import images
 from mfgan_ros.ros.messages import EYES, header_at
-from mfgan_ros.ros.transport import apply_profile, stay_on_this_host
 
 MFGAN = [sys.executable, "-m", "mfgan_ros"]
 PERIOD_NS = 100_000_000
@@ -38,8 +40,6 @@ except KeyboardInterrupt:
     pass
 """
 _numbers = itertools.count()
-
-stay_on_this_host()  # a DDS profile in the user's shell would open other interfaces
 
 
 def message(pixels=None, encoding="mono8", **overrides):

@@ -22,6 +22,7 @@ from mfgan_ros.recordings.darkened import darkened
 from mfgan_ros.recordings.image_files import write_png
 from mfgan_ros.recordings.kitti import write_kitti
 from mfgan_ros.recordings.rendered import RenderedDrive
+from mfgan_ros.ros.transport import stay_on_this_host
 
 _DRIVE_PAIRS, _DRIVE_DARKNESS = 50, 200
 _PICTURE = Path("out/demo.png")
@@ -36,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    stay_on_this_host()
     from mfgan_ros.ros.demo import run_demo
 
     if arguments.picture.suffix.lower() != ".png":

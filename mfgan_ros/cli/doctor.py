@@ -7,7 +7,7 @@ import os
 import platform
 from collections.abc import Iterator
 from dataclasses import asdict
-from importlib import metadata
+from importlib import metadata, util
 
 import cv2
 import numpy as np
@@ -16,10 +16,12 @@ from mfgan_ros.cli.options import add_settings, image_size, read_settings
 from mfgan_ros.enhancer import EnhancerSettings, StereoEnhancer
 from mfgan_ros.errors import MfganError
 from mfgan_ros.ros import transport
+from mfgan_ros.runtimes import engines
 from mfgan_ros.timing import night_pairs, time_side_by_side
 
-_PACKAGES = ("mfgan_ros", "openvino", "rosbags", "tensorrt", "cuda-bindings", "torch", "pyorbslam3")
+_PACKAGES = ("mfgan_ros", "openvino", "rosbags", "cuda-bindings", "torch", "pyorbslam3")
 _BUSIEST_SHARE = 0.8  # of a frame period; receiving and publishing take the rest
+_JETSON_CURE = "sudo apt install nvidia-l4t-dla-compiler, and give Docker --runtime nvidia"
 
 Finding = tuple[str, str, str]  # "ok", "FAIL" or blank; subject; text
 
@@ -37,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise MfganError(f"--rate must be above 0, not {arguments.rate:g}")
     logging.getLogger("mfgan_ros.runtimes.choice").setLevel(logging.WARNING)  # said below
     failed = False
-    for findings in (_installation(), _ros(), _enhancer(arguments)):
+    for findings in (_installation(), _tensorrt(), _ros(), _enhancer(arguments)):
         for mark, subject, text in findings:
             print(f"{mark:<5}{subject:<15}{text}", flush=True)
             failed |= mark == "FAIL"
@@ -54,6 +56,19 @@ def _installation() -> Iterator[Finding]:
             yield "", package, metadata.version(package)
         except metadata.PackageNotFoundError:
             yield "", package, "not installed"
+
+
+def _tensorrt() -> Iterator[Finding]:
+    """By its modules, since pip and JetPack have many names for the packages that bring them."""
+    package = next(filter(util.find_spec, engines.PACKAGES), None)
+    if package is None:
+        yield "", "tensorrt", "not installed"
+        return
+    try:
+        yield "", "tensorrt", f"{importlib.import_module(package).__version__} ({package})"
+    except (ImportError, OSError) as error:
+        cure = _JETSON_CURE if "libnvdla" in str(error) else "install it as in docs/install.md"
+        yield "FAIL", "tensorrt", f"{package} is installed, but cannot be imported: {error}; {cure}"
 
 
 def _ros() -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Player, node and recorder as three processes that no other host can see."""
+"""Player, node and recorder as three processes."""
 
 import os
 import subprocess
@@ -14,13 +14,11 @@ from mfgan_ros.errors import MfganError
 from mfgan_ros.ros.messages import EYES
 from mfgan_ros.ros.recorder import Recorder
 from mfgan_ros.ros.session import ros_node
-from mfgan_ros.ros.transport import stay_on_this_host
 
 _START_S, _DRAIN_S = 120.0, 5.0
 
 
 def run_demo(play_arguments: Sequence[str], node_arguments: Sequence[str], length: int) -> Recorder:
-    stay_on_this_host()
     namespace = ["-r", f"__ns:=/mfgan_demo_{os.getpid()}"]
     with (
         ros_node("recorder", namespace) as node,

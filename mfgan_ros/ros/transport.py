@@ -14,9 +14,12 @@ _SHARED_MEMORY = Path("/dev/shm")
 
 
 def stay_on_this_host() -> None:
-    """Hide this process and its children from other hosts. Call before the first node is made."""
-    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", *VARIABLES):
+    """Hide this process and its children from other hosts. Call before importing rclpy."""
+    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI", *VARIABLES):
         os.environ.pop(name, None)
+    # Zenoh ignores the discovery range, and its nodes meet only through a router, open to all.
+    if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):
+        os.environ["RMW_IMPLEMENTATION"] = "rmw_fastrtps_cpp"
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":  # later releases warn about this name
         os.environ["ROS_LOCALHOST_ONLY"] = "1"

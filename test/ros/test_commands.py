@@ -64,8 +64,9 @@ def test_player_loops_tells_the_time_and_serves_as_a_live_camera(drive):
     assert live.stdout == mfgan("settings", drive, "--for", "dso").stdout
 
 
-def test_demo_ends_with_figures_and_a_picture(drive, tmp_path):
-    done = mfgan("demo", drive, cwd=tmp_path)
+@pytest.mark.parametrize("middleware", [{}, {"RMW_IMPLEMENTATION": "rmw_zenoh_cpp"}])
+def test_demo_ends_with_figures_and_a_picture(drive, tmp_path, middleware):
+    done = mfgan("demo", drive, cwd=tmp_path, env=os.environ | middleware)
     assert done.returncode == 0, done.stderr
     for expected in (f"of {PAIRS} enhanced", " Hz", " ms", str(tmp_path / "out" / "demo.png")):
         assert expected in done.stdout
@@ -90,3 +91,18 @@ def test_doctor_judges_the_rate(rate, verdict, status):
     assert done.returncode == status
     for expected in (verdict, "rmw_", "backend", "_DEFAULT_PROFILES_FILE="):
         assert expected in done.stdout
+
+
+@pytest.mark.parametrize(
+    "source, expected, status",
+    [
+        ("__version__ = '10.9.0.34'", "10.9.0.34", 0),
+        ("raise ImportError('libnvdla_compiler.so: no file')", "no file; sudo apt install", 1),
+    ],
+)
+def test_doctor_finds_tensorrt_by_its_module(source, expected, status, tmp_path):
+    (tmp_path / "tensorrt.py").write_text(source)
+    done = mfgan("doctor", "--size", "64x48", "--rate", 0.1, "--backend", "cpu", cwd=tmp_path)
+    (line,) = [line for line in done.stdout.splitlines() if line[5:].startswith("tensorrt")]
+    assert expected in line
+    assert done.returncode == status
