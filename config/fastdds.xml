@@ -7,7 +7,7 @@
       <type>SHM</type>
       <segment_size>33554432</segment_size>
       <!-- Images travel in fragments of 64 KB, and each takes a place in the queue. -->
-      <port_queue_capacity>2048</port_queue_capacity>
+      <port_queue_capacity>1024</port_queue_capacity>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>udp</transport_id>
@@ -22,6 +22,15 @@
           <initialAnnouncements>
             <count>20</count>
           </initialAnnouncements>
+          <!-- Sending to a frozen or killed process costs six times the CPU, until its lease ends.
+               By default that takes 20 s. -->
+          <leaseDuration>
+            <sec>2</sec>
+          </leaseDuration>
+          <leaseAnnouncement>
+            <sec>0</sec>
+            <nanosec>250000000</nanosec>
+          </leaseAnnouncement>
         </discovery_config>
       </builtin>
       <userTransports>

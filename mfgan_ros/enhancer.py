@@ -18,12 +18,13 @@ from mfgan_ros.models_on_disk import find_model
 from mfgan_ros.runtimes import Stream
 from mfgan_ros.runtimes.choice import FASTEST_FIRST, Choice
 from mfgan_ros.setting import setting
+from mfgan_ros.stamps import continues
 
 Image = NDArray[Any]
 Result = TypeVar("Result")
 
-MAX_GAP_S = 0.5
 MAX_SIDE_PX = 8192
+KEPT_SIZES = 3  # stay compiled, for a camera that switches between modes
 _WORTH_A_THREAD_BYTES = 2**19
 
 
@@ -71,8 +72,7 @@ class StereoEnhancer:
         self._runtime = Choice(backend, self.model_path, threads)
         self._to_bytes = BitDepth(input_bits)
         self._helper = None if threads == 1 else ThreadPoolExecutor(1)
-        self._stream: Stream | None = None
-        self._size = (0, 0)
+        self._streams: dict[tuple[int, int], Stream] = {}  # by size; the last is in use
         self._last_stamp: float | None = None
 
     @property
@@ -89,10 +89,11 @@ class StereoEnhancer:
     ) -> tuple[Image, Image]:
         """Enhance one pair with the features kept from the pairs before it. `stamp` is seconds."""
         stream, bits = self.prepare(*_size_of(left, right)), self._to_bytes.bits
-        pair = self._to_bytes(left, right)
-        # A looped bag or a gap: the past would ghost. A new depth: its tone would be wrong.
-        if not continues(self._last_stamp, stamp) or bits != self._to_bytes.bits:
+        if not continues(self._last_stamp, stamp):  # a looped bag or a gap: the past would ghost
             self.reset()
+        pair = self._to_bytes(left, right)
+        if bits != self._to_bytes.bits:  # the past is of another brightness
+            stream.reset()
         self._for_both_eyes(_write_blocks, pair, stream.pair)
         last = self._last_stamp
         enhanced = self._step(stream, 0.0 if last is None or stamp is None else stamp - last)
@@ -103,16 +104,26 @@ class StereoEnhancer:
         """Compile for a size ahead of its first pair. A new size forgets the past."""
         if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
             raise MfganError(f"{width}x{height} is outside 1x1 to {MAX_SIDE_PX}x{MAX_SIDE_PX}")
-        if self._stream is None or self._size != (width, height):
-            self._stream = None  # frees the old buffers before the new ones are made
-            self._stream, self._size = self._runtime.open(width, height), (width, height)
-        return self._stream
+        size, streams = (width, height), self._streams
+        if [size] != list(streams)[-1:]:
+            if size not in streams and len(streams) == KEPT_SIZES:
+                del streams[next(iter(streams))]  # frees its buffers before new ones are made
+            streams[size] = streams.pop(size) if size in streams else self._open(size)
+            self.reset()
+        return streams[size]
 
     def reset(self) -> None:
         """Forget the past, as at the start of a recording."""
         self._last_stamp = None
-        if self._stream is not None:
-            self._stream.reset()
+        self._to_bytes.reset()
+        if self._streams:
+            next(reversed(self._streams.values())).reset()
+
+    def _open(self, size: tuple[int, int]) -> Stream:
+        backend, stream = self.backend, self._runtime.open(*size)
+        if backend != self.backend:  # `auto` has given up on the one that the others run on
+            self._streams.clear()
+        return stream
 
     def _for_both_eyes(
         self, work: Callable[[Image, Image], Result], pair: Sequence[Image], blocks: Image
@@ -128,17 +139,12 @@ class StereoEnhancer:
         try:
             enhanced, healthy = stream.step(dt)
         except (BackendError, RuntimeError) as error:
-            self._stream = None
+            self._streams.clear()
             raise BackendError(f"the {self.backend} backend failed: {error}") from error
         if not healthy:
             self.reset()
             raise BackendError(f"the {self.backend} backend computed values that are not finite")
         return enhanced
-
-
-def continues(last_stamp: float | None, stamp: float | None) -> bool:
-    """Pairs without stamps count as consecutive."""
-    return last_stamp is None or stamp is None or 0 <= stamp - last_stamp <= MAX_GAP_S
 
 
 def _write_blocks(eye: Image, blocks: Image) -> None:

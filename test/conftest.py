@@ -14,6 +14,7 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_LOCALHOST_ONLY"] = "1"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 os.environ.pop("ROS_STATIC_PEERS", None)
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # as Humble always does; a wrong type can crash in C
 # Most tests compare `auto` with the CPU. `make test` shows the GPU to those that are for it.
 os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("MFGAN_TEST_GPU", "")
 

@@ -125,6 +125,12 @@ def test_a_new_size_forgets_the_past(enhancer):
     assert np.array_equal(enhancer(*night_pair()), fresh)
 
 
+def test_sizes_in_turn_are_compiled_once_and_only_a_few_are_kept(enhancer):
+    streams = [enhancer.prepare(side, 16) for side in (16, 32, 16, 32, 48, 64, 80, 32)]
+    assert streams[:2] == streams[2:4]
+    assert streams[-1] is not streams[1]
+
+
 def test_kept_outputs_do_not_change(enhancer):
     kept = enhancer(*night_pair(0))
     copies = np.array(kept)

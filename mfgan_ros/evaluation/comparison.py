@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from mfgan_ros.bit_depth import BitDepth
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.baselines import Method
 from mfgan_ros.evaluation.score import Score, Scoring, score_track, score_trajectory
 from mfgan_ros.evaluation.survey import Survey, has_identical_eyes, survey
 from mfgan_ros.odometry import OrbSlam3, System, Track, run_odometry
+from mfgan_ros.odometry.pixels import as_bytes
 from mfgan_ros.recordings import Recording, StereoFrame
 from mfgan_ros.recordings.darkened import darkened
 
@@ -80,7 +80,7 @@ class Comparison:
 
     def __call__(self, recording: Recording, darkness: float | None = None) -> Condition:
         """Runs differ in their noise on simulated night, and else in their first pair."""
-        recording = _in_eight_bits(recording, self.input_bits)
+        recording = as_bytes(recording, self.input_bits)
         firsts = self._first_pairs(recording, darkness)
         if recording.truth and self.systems:  # segments that do not fit: say so now
             shortest = recording.truth[firsts[-1] * len(recording.truth) // len(recording) :]
@@ -136,18 +136,6 @@ class Comparison:
                 yield frame
 
         return replace(recording, frames=frames)
-
-
-def _in_eight_bits(recording: Recording, input_bits: int) -> Recording:
-    """By the model's own conversion, so that every method starts from the same images."""
-
-    def frames() -> Iterator[StereoFrame]:
-        to_bytes = BitDepth(input_bits)
-        for frame in recording.frames():
-            left, right = to_bytes(frame.left, frame.right)
-            yield frame._replace(left=left, right=right)
-
-    return replace(recording, frames=frames)
 
 
 def _shared_night(day: Recording, darkness: float, seed: int) -> Recording:

@@ -28,12 +28,12 @@ class Failover:
         self.model_path, self.serving = first.model_path, first.backend
         self.filtered = 0  # pairs
 
-        def restart(backend: str) -> Callable[[], StereoEnhancer]:
-            return lambda: start(**asdict(replace(settings, backend=backend)))
+        def restart(backend: str) -> StereoEnhancer:
+            return start(**asdict(replace(settings, backend=backend)))
 
-        self._runners = [Runner(restart(first.backend), first, timeout_s=timeout_s)]
+        self._runners = [Runner(restart, first, timeout_s=timeout_s)]
         if first.backend != "cpu":
-            self._runners.append(Runner(restart("cpu"), must_keep_up=True, timeout_s=timeout_s))
+            self._runners.append(Runner(restart, must_keep_up=True, timeout_s=timeout_s))
         self._filter = BlurAndTone()
         self._last_stamp = 0.0
         self._periods_s = deque([_LONGEST_PERIOD_S], maxlen=16)

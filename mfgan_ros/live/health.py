@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mfgan_ros.live.failover import Failover
 from mfgan_ros.live.pipeline import DROP_CAUSES, Tally
+from mfgan_ros.pairing import HARMLESS_SKEW_NS, describe_skew
 
 OK, WARN, ERROR = 0, 1, 2  # as in DiagnosticStatus
 WINDOW_S = 3.0
@@ -21,6 +22,7 @@ class Problem(NamedTuple):
     kind: str
     level: int
     text: str
+    repeats: bool = True  # in the log
 
 
 class Report(NamedTuple):
@@ -111,6 +113,8 @@ def _drop_problems(first: _Moment, last: _Moment, eyes: Sequence[Eye]) -> Iterat
     elif dropped["unpaired"] and all(received):
         text = f"{dropped['unpaired']} images had no partner; {SHARED_MEMORY_FIX}"
         yield Problem("unpaired", WARN, text)
+    if last.tally.skew_ns > HARMLESS_SKEW_NS and all(received):
+        yield Problem("skew", WARN, describe_skew(both, last.tally.skew_ns), repeats=False)
     if dropped["out_of_order"]:
         yield Problem("out_of_order", WARN, f"pairs on {both} came out of order")
     if dropped["start_up"]:

@@ -15,11 +15,11 @@ Step = Future[tuple[Pair, float]]  # the enhanced pair, and the seconds that it 
 
 
 class Lane:
-    """Owns the enhancer, and starts a new one after the old has failed."""
+    """Owns the enhancer, and starts a new one on the same backend after the old has failed."""
 
     def __init__(
         self,
-        start: Callable[[], StereoEnhancer],
+        start: Callable[[str], StereoEnhancer],
         enhancer: StereoEnhancer | None,
         backend: str = "cpu",
     ) -> None:
@@ -54,10 +54,13 @@ class Lane:
 
     def _step(self, pair: Pair, stamp: float) -> tuple[Pair, float]:
         if self._enhancer is None:
-            self._enhancer, self._size = self._start(), ()
+            self._enhancer, self._size = self._start(self.backend), ()
         if self._size != (size := pair[0].shape[1::-1]):
-            self._enhancer.prepare(*size)
-            self._size, self.backend = size, self._enhancer.backend
+            try:
+                self._enhancer.prepare(*size)
+            finally:
+                self.backend = self._enhancer.backend  # `auto` may have moved on
+            self._size = size
         if self.forget:
             self.forget = False
             self._enhancer.reset()

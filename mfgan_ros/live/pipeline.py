@@ -40,6 +40,7 @@ class Tally:
     step_s: float = 0.0
     size: tuple[int, ...] = ()
     last_error: str = ""
+    skew_ns: int = 0
 
 
 class Pipeline:
@@ -63,6 +64,7 @@ class Pipeline:
         self._latencies_s: deque[float] = deque(maxlen=256)
         self._size: tuple[int, ...] = ()
         self._last_error, self._is_closed = "", False
+        self._forgets = False
         self._changed = threading.Condition()
         self._worker = threading.Thread(target=self._work, daemon=True)
         self._worker.start()
@@ -71,7 +73,7 @@ class Pipeline:
         now = time.monotonic()
         with self._changed:
             self._received[eye] += 1
-            if pair := self._pairer.add(eye, images.stamp_ns(message), message):
+            for pair in self._pairer.add(eye, images.stamp_ns(message), message):
                 job = _Job(pair, now, self._dropped["repeated_stamp"])
                 # The pairs that waited for the model to be compiled are no sign of overload.
                 cause = "overload" if self._published > 2 * MAX_PAIRS else "start_up"
@@ -89,7 +91,12 @@ class Pipeline:
                 step_s=self._backlog.step_s,
                 size=self._size,
                 last_error=self._last_error,
+                skew_ns=self._pairer.skew_ns,
             )
+
+    def reset(self) -> None:
+        """Forget the past before the next pair."""
+        self._forgets = True
 
     def close(self) -> None:
         """Publish what has been paired, if that takes only a moment."""
@@ -132,14 +139,16 @@ class Pipeline:
         return None
 
     def _enhance(self, messages: tuple[Any, Any]) -> Pair:
+        pair, stamp = self._decode(messages), images.stamp_ns(messages[LEFT]) / 1e9
+        forgets, self._forgets = self._forgets, False
         # Here, not in the runtime: the depth must outlive a failover, and pass-through needs it.
         bits = self._to_bytes.bits
-        left, right = self._to_bytes(*self._decode(messages))
-        if bits != self._to_bytes.bits or not self.settings.enabled:
+        if forgets:
+            self._to_bytes.reset()
+        left, right = self._to_bytes(*pair, stamp)
+        if forgets or bits != self._to_bytes.bits or not self.settings.enabled:
             self._enhancer.reset()
-        if not self.settings.enabled:
-            return left, right
-        return self._enhancer(left, right, images.stamp_ns(messages[LEFT]) / 1e9)
+        return self._enhancer(left, right, stamp) if self.settings.enabled else (left, right)
 
     def _stamps_stand_still(self, job: _Job) -> bool:
         """A driver that sets no stamps shows it only with its next image, so wait for that."""

@@ -4,19 +4,19 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent import futures
-from contextlib import suppress
 from statistics import median
 
-from mfgan_ros.enhancer import StereoEnhancer
+from mfgan_ros.enhancer import KEPT_SIZES, StereoEnhancer
 from mfgan_ros.errors import blames_input
 from mfgan_ros.live.lane import Lane, Pair, Step
+from mfgan_ros.live.waiting import wait_for
 
 FIRST_STEP_S = 3.0  # includes compiling the model for the image size
 MIN_TIMEOUT_S = 0.05  # the scheduler alone can delay a thread by nearly as much
 FIRST_HOLD_S, MAX_HOLD_S = 2.0, 60.0
 PROBATION_PAIRS = 10
 HUNG_AFTER_S, MAX_HUNG_THREADS = 30.0, 3
+_TIMED_STEPS = 32
 
 logger = logging.getLogger(__name__)
 
@@ -26,12 +26,13 @@ class Runner:
 
     After a failure it rests, twice as long with each relapse. It then runs in the background on
     live pairs, and serves again only after several good ones in a row. A lone late step is no
-    failure: seconds without the network would cost SLAM more than the one pair does.
+    failure: seconds without the network would cost SLAM more than the one pair does. Nor is
+    a step that waits for the CPU, since a stand-in would have to wait too.
     """
 
     def __init__(
         self,
-        start: Callable[[], StereoEnhancer],
+        start: Callable[[str], StereoEnhancer],
         enhancer: StereoEnhancer | None = None,
         *,
         must_keep_up: bool = False,
@@ -41,9 +42,9 @@ class Runner:
         self._start, self._must_keep_up, self._fixed_timeout_s = start, must_keep_up, timeout_s
         self._lane = Lane(start, enhancer)
         self._hung: list[Lane] = []
-        self._format: object = None
+        self._sizes: dict[tuple[int, ...], deque[float]] = {}  # those compiled, with step times
         self._pending: Step | None = None
-        self._durations_s: deque[float] = deque(maxlen=32)
+        self._durations_s: deque[float] = deque(maxlen=_TIMED_STEPS)
         self._trials_left = 0
         self._hold_s, self._rest_until, self._strict_until = 0.0, 0.0, 0.0
 
@@ -65,13 +66,11 @@ class Runner:
         return self._serve(pair, stamp, period_s, patience_s)
 
     def _serve(self, pair: Pair, stamp: float, period_s: float, patience_s: float) -> Pair | None:
-        is_first = self._format != (image_format := (pair[0].shape, pair[0].dtype))
-        if is_first:
-            self._format = image_format
-            self._durations_s.clear()
+        is_first = self._switch_to(pair[0].shape)
         timeout_s = self._timeout_s(is_first, patience_s)
         step = self._lane.submit(pair, stamp)
-        if not _finishes(step, timeout_s):
+        was_starved = wait_for(step, timeout_s, forgives_load=not self._fixed_timeout_s)
+        if not step.done():
             self._pending = step
             if is_first:
                 self._trials_left = 1
@@ -79,9 +78,18 @@ class Runner:
                 self._stall(f"stalled for more than {timeout_s * 1e3:.0f} ms")
             return None
         if (error := step.exception()) and blames_input(error):
-            self._format = None
+            self._sizes.popitem()
             raise error
+        if was_starved and not error:  # its duration says nothing about the runtime
+            return step.result()[0]
         return self._accept(step, period_s)
+
+    def _switch_to(self, shape: tuple[int, ...]) -> bool:
+        """True if the runtime has yet to compile for it."""
+        is_new = shape not in self._sizes
+        self._durations_s = self._sizes.pop(shape, deque(maxlen=_TIMED_STEPS))
+        self._sizes = dict([*self._sizes.items(), (shape, self._durations_s)][-KEPT_SIZES:])
+        return is_new
 
     def _timeout_s(self, is_first: bool, patience_s: float) -> float:
         if is_first:  # an engine takes minutes to build, and a standby must not hold images up
@@ -141,15 +149,7 @@ class Runner:
         self._hold_s = min(2 * self._hold_s, MAX_HOLD_S) if is_relapse else FIRST_HOLD_S
         self._rest_until, self._strict_until = now + self._hold_s, now + MAX_HOLD_S
         self._trials_left = PROBATION_PAIRS
+        self._sizes = dict(list(self._sizes.items())[-1:])  # a new enhancer has no others
         self._durations_s.clear()
         self.failure = f"the {self.backend} runtime {reason}"
         self.reset()
-
-
-def _finishes(step: Step, timeout_s: float) -> bool:
-    """Waits in slices, so that a pause of the whole process does not count as a stall."""
-    for _ in range(5):
-        with suppress(futures.TimeoutError):
-            step.exception(timeout_s / 5)
-            return True
-    return False

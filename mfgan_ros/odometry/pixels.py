@@ -1,34 +1,23 @@
 """The 8-bit grey that SLAM systems read."""
 
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import replace
 
-import cv2
-import numpy as np
-
+from mfgan_ros.bit_depth import BitDepth
 from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Image
-from mfgan_ros.recordings import Recording
-
-DEPTH_PROBE_PAIRS = 50
+from mfgan_ros.recordings import Recording, StereoFrame
 
 
-def as_bytes(recording: Recording) -> Recording:
-    """16-bit words scaled linearly, as a driver would, by the depth that the first pairs use."""
-    bits = 0
+def as_bytes(recording: Recording, input_bits: int = 0) -> Recording:
+    """By the enhancer's own conversion, so that every method starts from the same images."""
 
-    def convert(image: Image) -> Image:
-        nonlocal bits
-        if image.dtype == np.uint8:
-            return image
-        if not bits:
-            probe = islice(recording.frames(), DEPTH_PROBE_PAIRS)
-            bits = max(
-                8,
-                *(int(eye.max()).bit_length() for pair in probe for eye in (pair.left, pair.right)),
-            )
-        return cv2.convertScaleAbs(image, alpha=255 / (2**bits - 1))
+    def frames() -> Iterator[StereoFrame]:
+        to_bytes = BitDepth(input_bits)
+        for frame in recording.frames():
+            left, right = to_bytes(frame.left, frame.right, frame.stamp_ns / 1e9)
+            yield frame._replace(left=left, right=right)
 
-    return recording.mapped(lambda left, right: (convert(left), convert(right)))
+    return replace(recording, frames=frames)
 
 
 def as_grey_bytes(recording: Recording) -> Recording:

@@ -20,9 +20,9 @@ class Diagnostics:
         self._logged_at: dict[str, float] = {}
 
     def publish(self, report: Report, now: float) -> None:
-        for kind, level, text in report.problems:
+        for kind, level, text, repeats in report.problems:
             if now - self._logged_at.get(kind, -math.inf) >= _REPEAT_AFTER_S:
-                self._logged_at[kind] = now
+                self._logged_at[kind] = now if repeats else math.inf
                 logger.log(logging.ERROR if level == ERROR else logging.WARNING, text)
         status = DiagnosticStatus(
             level=bytes([report.problems[0].level if report.problems else OK]),

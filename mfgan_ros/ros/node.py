@@ -54,9 +54,9 @@ class EnhancerNode:
             raise MfganError(f"the inputs and outputs must be four topics, not {topics}")
 
         cv2.setNumThreads(thread_count(model.threads))  # decoding and colour have their own pool
-        self._enhancer = Failover(model, settings.stall_timeout_ms / 1e3, start)
-        self.pipeline = Pipeline(self._enhancer, settings, sources, self._publish, model.input_bits)
-        self._health = Health(self._enhancer, time.monotonic())
+        enhancer = Failover(model, settings.stall_timeout_ms / 1e3, start)
+        self.pipeline = Pipeline(enhancer, settings, sources, self._publish, model.input_bits)
+        self._health = Health(enhancer, time.monotonic())
         self._diagnostics = Diagnostics(node, hardware_id=sources[0])
         self._outputs = [self._advertise(f"enhanced/{eye}/image") for eye in EYES]
         self._infos = [
@@ -97,7 +97,7 @@ class EnhancerNode:
         return SetParametersResult(successful=True)
 
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._enhancer.reset()
+        self.pipeline.reset()
         response.success, response.message = True, "the past is forgotten"
         return response
 

@@ -32,9 +32,10 @@ class Recorder:
                 node.create_subscription(Image, f"{prefix}{EYES[eye]}/image", receive, DEPTH)
 
     def _receive(self, prefix: str, pairer: Pairer[Image], eye: int, message: Image) -> None:
-        pair = pairer.add(eye, images.stamp_ns(message), message)
-        if pair is None:
-            return
+        for pair in pairer.add(eye, images.stamp_ns(message), message):
+            self._record(prefix, pair)
+
+    def _record(self, prefix: str, pair: Messages) -> None:
         stamp, now = images.stamp_ns(pair[LEFT]), time.monotonic()
         self._unmatched[prefix, stamp] = now, pair
         self.played += not prefix

@@ -23,3 +23,7 @@ def test_overload_drops_the_oldest_and_adds_no_latency():
 
 def test_hiccup_of_a_fast_enhancer_loses_nothing():
     assert latencies(0.06, lambda n: 0.25 if n % 100 == 0 else 0.01)[1] == 0
+
+
+def test_second_in_which_the_cpu_is_taken_loses_nothing():
+    assert latencies(0.1, lambda n: 0.25 if n % 20 >= 16 else 0.03)[1] == 0

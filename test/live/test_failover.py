@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from cpu_bursts import busy_cpu
 from fake_messages import dark, wait_until
 
 from mfgan_ros.enhancer import EnhancerSettings
@@ -13,7 +14,7 @@ from mfgan_ros.live import runner
 from mfgan_ros.live.failover import Failover
 
 IMAGE = dark()
-GREY = {"tensorrt": 120, "cpu": 100}
+GREY = {"tensorrt": 120, "torch": 110, "cpu": 100}
 
 
 class Rig:
@@ -32,6 +33,8 @@ class Rig:
             model_path = "model"
 
             def prepare(self, width, height):
+                if backend == "auto":
+                    self.backend = "torch"  # as when no engine can be built
                 if backend == "tensorrt":
                     rig.building.wait()
 
@@ -39,15 +42,15 @@ class Rig:
                 rig.resets += 1
 
             def __call__(self, left, right, stamp):
-                rig.faults.get(backend, lambda: None)()
-                return (np.full_like(left, GREY[backend]),) * 2
+                rig.faults.get(self.backend, lambda: None)()
+                return (np.full_like(left, GREY[self.backend]),) * 2
 
-        Runtime.backend = backend
+        Runtime.backend = "tensorrt" if backend == "auto" else backend
         rig.started.append(backend)
         return Runtime()
 
-    def step(self):
-        self.brightness = self.failover(IMAGE, IMAGE, next(self._stamps))[0].mean()
+    def step(self, image=IMAGE):
+        self.brightness = self.failover(image, image, next(self._stamps))[0].mean()
         return self.failover.serving
 
     def run_until(self, serving):
@@ -157,3 +160,49 @@ def test_reset_reaches_the_runtime_before_its_next_pair(monkeypatch):
     rig.step()
     rig.step()
     assert rig.resets == 1
+
+
+def test_auto_retries_the_backend_that_failed(monkeypatch):
+    rig = Rig("auto", monkeypatch)
+    rig.run_until("torch")
+    rig.faults["torch"] = raises(BackendError("device lost"))
+    assert rig.step() != "torch"
+    rig.recover("torch")
+    assert [name for name in rig.started if name != "cpu"] == ["auto", "torch"]
+
+
+def test_engine_serves_two_sizes_in_turn(monkeypatch):
+    rig, sizes = Rig("tensorrt", monkeypatch), [IMAGE, dark(32, 24)]
+    rig.building.set()
+    rig.faults["tensorrt"] = lambda: time.sleep(0.005)
+    for image in sizes:
+        wait_until(lambda image=image: rig.step(image) == "tensorrt")
+    assert {rig.step(image) for image in sizes * 3} == {"tensorrt"}
+
+
+def computes(cpu_s):
+    def step():
+        until = time.thread_time() + cpu_s
+        while time.thread_time() < until:
+            np.sort(np.arange(50_000), kind="heap")  # without the GIL, as a runtime does
+
+    return step
+
+
+def test_busy_machine_is_no_stall_at_the_default_timeout(monkeypatch):
+    rig = Rig("cpu", monkeypatch, timeout_s=0.0)
+    for _ in range(5):
+        rig.step()
+    rig.faults["cpu"] = computes(0.04)
+    with busy_cpu():
+        assert [rig.step() for _ in range(3)] == ["cpu"] * 3
+    assert not rig.failover.failures
+
+
+def test_runtime_that_spins_for_ever_is_covered(monkeypatch):
+    rig, released = Rig("cpu", monkeypatch, timeout_s=0.0), threading.Event()
+    monkeypatch.setattr("mfgan_ros.live.waiting.MAX_STARVED_S", 0.5)  # for a loaded machine
+    rig.run_until("cpu")
+    rig.faults["cpu"] = lambda: wait_until(released.is_set, computes(0.01))
+    assert rig.step() == "filter"
+    released.set()

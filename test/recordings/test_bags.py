@@ -46,14 +46,35 @@ def test_only_the_images_of_a_bag_change(kind, extra, tmp_path):
 
 
 @every_kind
-def test_an_image_without_a_partner_is_kept_and_counted(kind, tmp_path, caplog):
+def test_an_image_without_a_partner_is_changed_too_and_counted(kind, tmp_path, caplog):
     source = made.bag(tmp_path, kind, skip=[(1, 1), (4, 1)])
     before, after = (
         [message for message in made.bag_contents(path) if message[0] == "/cam/left/image_raw"]
         for path in (source, rewritten(source))
     )
-    assert [a == b for a, b in zip(before, after, strict=True)] == [False, True, False, False, True]
-    assert "kept as they were: 2" in caplog.text
+    assert [a == b for a, b in zip(before, after, strict=True)] == [False] * 5
+    assert "without a partner, each taken alone: 2" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("count", "stamp_ms", "warnings"),
+    [
+        (20, lambda i, eye: 100 * i + eye * (4 + 16 * (i % 2)), ["up to 20.0 ms apart"]),
+        (2, lambda i, eye: 100 * i + eye * 20, ["up to 20.0 ms apart"]),
+        (20, lambda i, eye: 100 * i + (i == 9) * 86_400_000, []),
+    ],
+    ids=["skew", "short and skewed", "a day ahead"],
+)
+def test_odd_stamps_leave_no_raw_image(count, stamp_ms, warnings, tmp_path, caplog):
+    source = made.bag(tmp_path, count=count, stamp=lambda *image: stamp_ms(*image) * 10**6)
+    output = rewritten(source, command="enhance")
+    logged = [record.message for record in caplog.records if record.levelname == "WARNING"]
+    assert all(part in text for part, text in zip(warnings, logged, strict=True))
+    for before, after in zip(*map(made.bag_contents, (source, output)), strict=True):
+        assert (before == after) == ("Image" not in before[1])
+    night, enhanced = open_recording(source), open_recording(output)
+    assert len(list(enhanced.frames())) == count
+    assert made.contents(enhanced) == made.contents(night.enhanced(StereoEnhancer))
 
 
 def test_nothing_is_lost_when_messages_pile_up_behind_an_image(tmp_path, monkeypatch):
@@ -147,7 +168,10 @@ def test_a_truncated_bag_is_called_so(kind, share, tmp_path):
 
 @pytest.mark.parametrize(
     ("stamp", "cause"),
-    [(lambda i, eye: 0, "repeat"), (lambda i, eye: (2 * i + eye) * 10**8, "5 ms apart")],
+    [
+        (lambda i, eye: 0, "repeat"),
+        (lambda i, eye: (2 * i + eye) * 10**8, "50 ms or about half a frame"),
+    ],
 )
 def test_stamps_that_cannot_pair_are_named(stamp, cause, tmp_path):
     with pytest.raises(MfganError, match=cause):

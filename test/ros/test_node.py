@@ -130,6 +130,40 @@ def test_skewed_eyes_keep_their_own_headers(rig):
         assert rig.output[eye][0].header == header_at(rig.stamp_ns + eye * 2_000_000, EYES[eye])
 
 
+def test_skewed_camera_loses_nothing_and_gets_one_warning(rig):
+    for _ in range(8):  # the frame rate of other tests is forgotten
+        rig.exchange()
+    rig.forget_output()
+    for skew_ms in [20, 4] * 6:
+        rig.stamp_ns += PERIOD_NS
+        for eye in (0, 1):
+            rig.publish(eye, rig.stamp_ns + eye * skew_ms * 10**6)
+        rig.wait(lambda: len(rig.output[0]) < 2 or rig.stamps()[-1] == rig.stamp_ns)
+    rig.wait(lambda: list(map(len, rig.output)) == [12, 12])
+    skews_ns = np.subtract(rig.stamps(1), rig.stamps(0))
+    assert skews_ns.tolist() == [20_000_000, 4_000_000] * 6
+    rig.wait_for_problem("up to 20.0 ms apart")
+    assert rig.log.count("ms apart") == 1
+    for _ in range(16):  # the skew is forgotten, for the other tests
+        rig.exchange()
+
+
+def test_stamp_from_the_future_stops_nothing(rig):
+    now_ns = rig.stamp_ns
+    for offset_s in 1, 86_400, 2, 3:
+        assert rig.exchange(stamp_ns=now_ns + offset_s * 10**9)
+
+
+def test_reset_forgets_the_depth(rig):
+    image = dark().astype(np.uint16)
+    lit = image.copy()
+    lit[:8, :8] = 4095
+    rig.exchange(message(lit, "mono16"), stamp_ns=rig.stamp_ns + 10**9)
+    assert rig.call(Trigger, "reset").success
+    left, _ = rig.exchange(message(image, "mono16"))
+    assert same_pixels(left, StereoEnhancer()(image, image)[0])
+
+
 def test_stamps_that_stand_still_are_named(rig):
     rig.exchange()
     rig.forget_output()

@@ -65,7 +65,7 @@ def test_silent_topic_is_named_and_a_late_compressed_camera_is_taken(rig):
 
 
 def test_failing_runtime_is_covered_reported_and_recovered(rig):
-    rig.start(fault="raises")
+    rig.start(fault="raises", stall_timeout_ms=0)
     rig.connect()
     brightness = images.decode(rig.exchange(stamp_ns=100 * 10**9 - PERIOD_NS)[0]).mean()
     assert images.decode(rig.exchange()[0]).mean() == pytest.approx(brightness, abs=3)
@@ -122,6 +122,19 @@ def test_two_rigs_share_a_graph_and_a_frozen_consumer_stalls_nobody(rig):
             rig.exchange(large)
         assert same_pixels(other.exchange()[0], dark())
         assert int(other.wait_for_status()["images_published"]) < 2 * 80
+
+
+def test_frozen_consumer_is_let_go_at_once_and_taken_back(rig):
+    """Fast DDS opens its port anew for every fragment, so slowly that others lose pairs."""
+    rig.start("-p", "enabled:=false")
+    frozen, topic = rig.spawn_consumer(), f"{rig.namespace}/enhanced/left/image"
+    rig.connect()
+    rig.wait(lambda: rig.exchange() and "got" in rig.log and rig.node.count_subscribers(topic) == 2)
+    frozen.send_signal(signal.SIGSTOP)
+    rig.wait(lambda: rig.exchange() and rig.node.count_subscribers(topic) == 1, timeout_s=6)
+    got = rig.log.count("got")
+    frozen.send_signal(signal.SIGCONT)
+    rig.wait(lambda: rig.exchange() and rig.log.count("got") > got + 50)
 
 
 def test_loss_in_transport_is_named_with_its_fix(rig):

@@ -17,7 +17,7 @@ from mfgan_ros.recordings.bags.reading import Record
 from mfgan_ros.recordings.bags.stereo import COMPRESSED, IMAGE, INFO, Shot, StereoBag
 from mfgan_ros.recordings.bags.writing import Write, bag_writer
 from mfgan_ros.recordings.overlap import overlapped
-from mfgan_ros.recordings.recording import Recording, StereoFrame, crop
+from mfgan_ros.recordings.recording import Recording, StereoFrame
 
 HELD_BYTES = 32 << 20
 
@@ -69,13 +69,8 @@ def rewrite(source: StereoBag, change: Callable[[Recording], Recording], path: P
 
     def encode(job: tuple[tuple[Shot, Shot], StereoFrame]) -> list[tuple[Shot, Record]]:
         shots, frame = job
-        return [
-            (shot, with_image(shot, image)) for shot, image in zip(shots, frame[:2], strict=True)
-        ]
-
-    def keep(shot: Shot) -> None:
-        cropped = with_image(shot, crop(source.decode(shot), rows)) if rows else shot.record
-        outbox.finish(shot, cropped)
+        changed = dict(zip(shots, frame[:2], strict=True))  # a lone image is both of its pair
+        return [(shot, with_image(shot, image)) for shot, image in changed.items()]
 
     def image_records() -> Iterator[Record]:
         for record in _selected_records(source):
@@ -88,7 +83,7 @@ def rewrite(source: StereoBag, change: Callable[[Recording], Recording], path: P
                 outbox.add(record)
 
     def pairs() -> Iterator[tuple[Shot, Shot]]:
-        for pair in source.pairs(image_records(), outbox.add, keep):
+        for pair in source.pairs(image_records(), outbox.add, keeps_lone=True):
             in_flight.append(pair)
             yield pair
 

@@ -2,8 +2,11 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,7 @@ from rosbags.interfaces import Connection
 from mfgan_ros import images
 from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
-from mfgan_ros.pairing import Pairer
+from mfgan_ros.pairing import HARMLESS_SKEW_NS, MAX_SKEW_NS, Pairer, describe_skew
 from mfgan_ros.recordings.bags import topics
 from mfgan_ros.recordings.bags.reading import Bag, Record
 from mfgan_ros.recordings.calibration import Camera, StereoCalibration
@@ -44,6 +47,7 @@ class StereoBag:
     def __init__(self, root: Path, options: InputOptions) -> None:
         self.root, self.paths, self.crop_rows = root, [root], options.crop
         self.bag = bag = Bag(root)
+        self._warn = cache(partial(log.warning, "%s: %s", root))  # a bag may be read many times
         names = {connection.topic for connection in self.connections(IMAGE, COMPRESSED)}
         self.topics = topics.stereo_topics(str(root), names, options.left, options.right)
         infos = {connection.topic for connection in self.connections(INFO)}
@@ -92,26 +96,39 @@ class StereoBag:
         self,
         records: Iterable[Record],
         on_shot: Callable[[Shot], object] = lambda shot: None,
-        on_lone: Callable[[Shot], object] | None = None,
+        keeps_lone: bool = False,
     ) -> Iterator[tuple[Shot, Shot]]:
-        """Paired as the node would pair them."""
-        pairer, count = Pairer[Shot](depth=PAIRING_DEPTH, on_drop=on_lone), 0
-        for record in records:
-            shot = Shot(record, self.bag.message(record))
-            on_shot(shot)
-            eye = self.topics.index(record.connection.topic)
-            if pair := pairer.add(eye, images.stamp_ns(shot.message), shot):
-                count += 1
-                yield pair
-        pairer.flush()
-        lone = sum(pairer.dropped.values())
-        if not count or pairer.dropped["repeated_stamp"] > 2 * count:
-            cause = "repeat" if pairer.dropped["repeated_stamp"] else "lie over 5 ms apart"
+        """Paired as the node would pair them. A lone image that is kept is its own partner."""
+        ready: list[tuple[Shot, Shot]] = []
+        keep = (lambda shot: ready.append((shot, shot))) if keeps_lone else None
+        pairer, count, skew_ns = Pairer[Shot](depth=PAIRING_DEPTH, on_drop=keep), 0, 0
+        for record in chain(records, [None]):
+            if record is None:
+                pairs = pairer.flush()
+            else:
+                shot = Shot(record, self.bag.message(record))
+                on_shot(shot)
+                eye = self.topics.index(record.connection.topic)
+                pairs = pairer.add(eye, images.stamp_ns(shot.message), shot)
+            count, skew_ns = count + len(pairs), max(skew_ns, pairer.skew_ns)
+            yield from ready + pairs
+            ready.clear()
+        self._judge_pairing(count, pairer.dropped, skew_ns, keeps_lone)
+
+    def _judge_pairing(
+        self, count: int, dropped: Counter[str], skew_ns: int, keeps_lone: bool
+    ) -> None:
+        lone, both = dropped.total(), " and ".join(self.topics)
+        if not count or dropped["repeated_stamp"] > 2 * count:
+            apart = f"lie over {MAX_SKEW_NS / 1e6:g} ms or about half a frame period apart"
+            cause = "repeat" if dropped["repeated_stamp"] else apart
             cause = f"their stamps {cause}" if lone else "no image lies between --start and --end"
-            raise MfganError(f"{self.root}: {' and '.join(self.topics)} do not pair: {cause}")
+            raise MfganError(f"{self.root}: {both} do not pair: {cause}")
+        if skew_ns > HARMLESS_SKEW_NS:
+            self._warn(describe_skew(both, skew_ns))
         if lone:
-            fate = "kept as they were" if on_lone else "left out"
-            log.warning("%s: images without a partner, %s: %d", self.root, fate, lone)
+            fate = "each taken alone" if keeps_lone else "left out"
+            self._warn(f"images without a partner, {fate}: {lone}")
 
     def decode(self, shot: Shot) -> Image:
         try:
