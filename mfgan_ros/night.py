@@ -30,7 +30,7 @@ class Sensor:
     mosaic: tuple[float, float] | None = None
     pedestal: float = 0.0  # black level before the tone curve, as a share of full scale
     curve: Literal["srgb", "log"] | float = "srgb"  # a number is a gamma
-    black_level: float = 0.0  # grey levels, after the tone curve
+    black_level: float = 0.0  # grey levels, after the tone curve; below 0 it crushes the blacks
     smear_px: float = 0.0  # the camera's own smoothing, which makes noise blotchy
     sharpening: float = 0.0
     jpeg_quality: int = 0  # 0 for no compression
@@ -115,9 +115,11 @@ def read_out(charge: Charge) -> Floats:
         image = developed(counts)
     else:  # each count has one grey level, and there are fewer of them than pixels
         image = developed(np.arange(steps + 1, dtype=np.float32)).take(counts.astype(np.intp))
-    if not sensor.jpeg_quality:
-        return image
-    _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, sensor.jpeg_quality])
+    return through_jpeg(image, sensor.jpeg_quality) if sensor.jpeg_quality else image
+
+
+def through_jpeg(image: Floats, quality: int) -> Floats:
+    _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])
     return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_UNCHANGED))
 
 

@@ -12,9 +12,14 @@ from mfgan_ros.files import staged
 from mfgan_ros.models_on_disk import FORMAT, METADATA_KEY, read_metadata
 from mfgan_ros.networks.generator import Generator
 from mfgan_ros.networks.light import Light
+from mfgan_ros.networks.recurrent import Recurrent
 from mfgan_ros.networks.resnet import Resnet
 
-GENERATORS: dict[str, Callable[..., Generator]] = {"light": Light, "resnet": Resnet}
+GENERATORS: dict[str, Callable[..., Generator]] = {
+    "recurrent": Recurrent,
+    "light": Light,
+    "resnet": Resnet,
+}
 
 
 def name_of(generator: Generator) -> str:

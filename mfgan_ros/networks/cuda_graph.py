@@ -1,7 +1,7 @@
 """A small network on a GPU waits for Python, unless its kernels are replayed as one graph."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
 
 import torch
 
@@ -20,3 +20,17 @@ def record(work: Callable[[], Result]) -> tuple[torch.cuda.CUDAGraph, Result]:
     with torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local"):
         result = work()
     return graph, result
+
+
+class Replayed(Generic[Result]):
+    """A function of tensors that keep their shapes. A result is valid until the next call."""
+
+    def __init__(self, function: Callable[[Any], Result], tensors: Sequence[torch.Tensor]) -> None:
+        self._tensors = tensors
+        self._graph, self._result = record(lambda: function(tensors))
+
+    def __call__(self, tensors: Sequence[torch.Tensor]) -> Result:
+        for kept, given in zip(self._tensors, tensors, strict=True):
+            kept.copy_(given)
+        self._graph.replay()
+        return self._result

@@ -29,7 +29,7 @@ class TrainingData:
         self.night = Domain(reels("night", recipe.night), list(map(read_grey, files)), [*seed, 1])
         self.day = Domain(reels("day", recipe.day), [], [*seed, 2])
         albums = [load_album(stills, root) for stills in recipe.stills]
-        albums = albums or [Album(list(reel.pairs[:, 0])) for reel in self.day.reels]
+        albums = albums or [Album(list(reel.pairs[:, 0]), video=True) for reel in self.day.reels]
         parts = [album.split() for album in albums]
         self.training_albums = [training for training, _ in parts]
         self.validation_albums = [validation for _, validation in parts]

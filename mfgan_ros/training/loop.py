@@ -9,6 +9,7 @@ from torch import distributed
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import trange
 
+from mfgan_ros.errors import MfganError
 from mfgan_ros.networks.checkpoint import load_generator, save_generator
 from mfgan_ros.networks.generator import Generator
 from mfgan_ros.training.data import TrainingData
@@ -49,20 +50,24 @@ def _run_stage(trainer: Trainer, essence: str, folder: Path) -> None:
         disable=not leads,
         mininterval=1,
     )
+    logs_to_a_validation = max(1, trainer.steps // (VALIDATIONS * LOG_EVERY_STEPS))
     for step in steps:
         terms = trainer.step(step)
-        if log is None:
-            continue
         done = step + 1
         last = done == trainer.steps
-        if last or done % LOG_EVERY_STEPS == 0:
+        logs, saves = last or done % LOG_EVERY_STEPS == 0, progress.is_due(last)
+        if (logs or saves) and not all(term.isfinite() for term in terms.values()):
+            raise MfganError(f"training diverged by step {done}; lower the learning rate")
+        if log is None:
+            continue
+        if logs:
             for name, value in terms.items():
                 log.add_scalar(name, value, done)
-        if last or done % max(LOG_EVERY_STEPS, trainer.steps // VALIDATIONS) == 0:
+        if last or (logs and done // LOG_EVERY_STEPS % logs_to_a_validation == 0):
             _keep_if_best(trainer, done, progress, log, best)
             if trainer.stage.weights.supervised:
                 steps.set_postfix(validation=progress.best_error)
-        if progress.is_due(last):
+        if saves:
             progress.save(done, trainer=trainer.state())
     if log:
         log.close()
@@ -78,7 +83,7 @@ def _keep_if_best(
         log.add_image(name, image.clamp(0, 1), step, dataformats="HW")
     if weights.supervised:
         error = trainer.validation_error()
-        log.add_scalar("validation/grey_levels", error, step)
+        log.add_scalar("validation/supervised", error, step)
     if weights.unpaired or error < progress.best_error:
         progress.best_error = error
         save_generator(trainer.to_day, path)

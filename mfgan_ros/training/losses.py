@@ -36,16 +36,22 @@ def dissimilarity(a: Tensor, b: Tensor, valid: Tensor | None = None) -> Tensor:
     return (error * valid).sum() / valid.sum().clamp(min=1)
 
 
+def warped(images: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
+    """(n, 1, height, width) images sampled where the offsets point, and whether that is inside."""
+    height, width = images.shape[-2:]
+    x = offsets[:, 0] + torch.arange(width, device=images.device)
+    y = offsets[:, 1] + torch.arange(height, device=images.device)[:, None]
+    grid = torch.stack([x * (2 / (width - 1)), y * (2 / (height - 1))], -1) - 1
+    inside = grid.abs().amax(-1)[:, None] <= 1 + 1e-6
+    return functional.grid_sample(images, grid, "bilinear", "border", True), inside
+
+
 def along_flow(source: Tensor, target: Tensor, flow: Tensor) -> Tensor:
     """How much `target` differs from `source` warped onto it, where both show the same point."""
-    height, width = target.shape[-2:]
-    flow = flow.reshape(-1, 3, height, width)
-    x = (flow[:, 0] + torch.arange(width, device=flow.device)) * (2 / (width - 1)) - 1
-    y = (flow[:, 1] + torch.arange(height, device=flow.device)[:, None]) * (2 / (height - 1)) - 1
-    source, target = (images.reshape(-1, 1, height, width) for images in (source, target))
-    warped = functional.grid_sample(source, torch.stack([x, y], -1), "bilinear", "border", True)
-    valid = flow[:, 2] * (torch.maximum(x.abs(), y.abs()) <= 1 + 1e-6)
-    return dissimilarity(warped[:, 0], target[:, 0], valid)
+    size = target.shape[-2:]
+    offsets, shows = flow.reshape(-1, 3, *size).split([2, 1], 1)
+    moved, inside = warped(source.reshape(-1, 1, *size), offsets)
+    return dissimilarity(moved, target.reshape(-1, 1, *size), shows * inside)
 
 
 def temporal(previous: Tensor, current: Tensor, flows: Flows) -> Tensor:
@@ -54,6 +60,12 @@ def temporal(previous: Tensor, current: Tensor, flows: Flows) -> Tensor:
 
 def stereo(current: Tensor, flows: Flows) -> Tensor:
     return along_flow(current[:, 1], current[:, 0], flows.stereo)
+
+
+def consistency(clip: Tensor, flows: Flows) -> dict[str, Tensor]:
+    """Both terms for the last pair of a clip. A lone pair has no temporal one."""
+    terms = {"temporal": temporal(clip[-2], clip[-1], flows)} if len(clip) > 1 else {}
+    return terms | {"stereo": stereo(clip[-1], flows)}
 
 
 def distance(enhanced: Tensor, target: Tensor) -> Tensor:

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from mfgan_ros.networks.generator import Generator
-from mfgan_ros.training import losses
+from mfgan_ros.networks.recurrent import Recurrent
+from mfgan_ros.training import losses, restoration
 from mfgan_ros.training.footage import Video
 from mfgan_ros.training.recipe import Weights
 from mfgan_ros.training.simulated import Clips
@@ -12,32 +13,30 @@ from mfgan_ros.training.simulated import Clips
 Terms = dict[str, Tensor]
 
 
-def supervised(to_day: Generator, clips: Clips, weights: Weights) -> tuple[Terms, Tensor]:
+def supervised(to_day: Generator, clips: Clips) -> tuple[Terms, Tensor]:
     """The terms on simulated night, whose target and flow are exact, and the last output."""
-    enhanced = to_day(clips.noisy, first=len(clips.noisy) - len(clips.target))
-    terms = {"supervised": losses.distance(enhanced, clips.target)}
-    if weights.grid:
-        terms["grid"] = losses.grid_pattern(enhanced, clips.target)
-    if weights.temporal and len(enhanced) > 1:
-        terms["temporal"] = losses.temporal(enhanced[-2], enhanced[-1], clips.flows())
-    if weights.stereo:
-        terms["stereo"] = losses.stereo(enhanced[-1], clips.flows())
-    return terms, enhanced[-1]
+    if isinstance(to_day, Recurrent):
+        return restoration.supervised(to_day, clips)
+    first = min(1, len(clips.noisy) - 1)  # the frames that have a past, or the only one
+    enhanced, target = to_day(clips.noisy / 255, first), clips.target[first:].float() / 255
+    terms = {
+        "supervised": losses.distance(enhanced, target),
+        "grid": losses.grid_pattern(enhanced, target),
+    }
+    return terms | losses.consistency(enhanced, clips.flows()), enhanced[-1]
 
 
 def cycle(
     there: Generator, back: Generator, critic: nn.Module, video: Video
 ) -> tuple[Terms, Tensor]:
     """One direction of the paper's equations 1 to 7, and the current fake pair."""
-    previous, current = fakes = there(video.pairs, first=1)
+    fakes = there(video.pairs, first=1)
     (reconstructed,) = back(fakes.clamp(0, 1), first=1)  # no tone is defined beyond black and white
     terms = {
-        "adversarial": losses.least_squares(critic(current), real=True),
+        "adversarial": losses.least_squares(critic(fakes[-1]), real=True),
         "cycle": losses.dissimilarity(reconstructed, video.pairs[2]),
-        "temporal": losses.temporal(previous, current, video.flows),
-        "stereo": losses.stereo(current, video.flows),
     }
-    return terms, current
+    return terms | losses.consistency(fakes, video.flows), fakes[-1]
 
 
 def criticism(critic: nn.Module, real: Tensor, fake: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """One optimiser step: the schedule, and gradients averaged over processes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, distributed, nn
@@ -8,6 +8,7 @@ from torch import Tensor, distributed, nn
 from mfgan_ros.training.recipe import Stage
 
 MUON_WARM_UP_STEPS = 100
+MAX_GRADIENT_NORM = 1.0
 
 
 class Descent:
@@ -33,14 +34,18 @@ class Descent:
         decay = (self._steps - step) / (self._steps * stage.decay_share)
         return stage.learning_rate * min(1, warm_up, decay)
 
-    def take(self, loss: Tensor, step: int) -> None:
-        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+    def gradients(self, loss: Tensor) -> Sequence[Tensor]:
+        return torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+
+    def take(self, gradients: Sequence[Tensor], step: int) -> None:
         for parameter, gradient in zip(self._parameters, gradients, strict=True):
             parameter.grad = gradient.contiguous()
             # By hand, because DistributedDataParallel expects one forward pass of one network.
             if distributed.is_initialized():
                 distributed.all_reduce(parameter.grad)
                 parameter.grad /= distributed.get_world_size()
+        if self._stage.optimiser == "muon":  # or one wild clip would steer its momentum for long
+            nn.utils.clip_grad_norm_(self._parameters, MAX_GRADIENT_NORM)
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = self.learning_rate(step)

@@ -34,6 +34,7 @@ class Stills(Section):
     dark: str = ""  # the folder of each file's dark namesake
     weight: PositiveFloat = 1.0
     scale: PositiveFloat = 1.0
+    video: bool = False  # the files are consecutive frames
 
 
 class Footage(Section):
@@ -69,8 +70,9 @@ class Stage(Section):
     crop_px: Annotated[int, Field(ge=32, multiple_of=16)] | None = None  # None: whole frames
     simulated_batch: PositiveInt = 8
     simulated_crop_px: Annotated[int, Field(ge=32, multiple_of=16)] = 128
-    simulated_frames: Literal[1, 2, 3] = 2
-    # The target's look, interpolated by the image's grain. Contrast is in full scales per e-fold.
+    simulated_frames: Literal[1, 2, 3] = 2  # for a two-frame generator
+    recurrent_frames: PositiveInt = 8  # the same for the recurrent one
+    # A two-frame generator's look, by the image's grain. Contrast is in full scales per e-fold.
     contrast: ByGrain = {2.0: 0.3, 3.0: 1.3, 3.3: 1.3, 4.5: 0.3, 5.1: 0.2, 5.5: 0}
     softening_px: ByGrain = {3.3: 0, 4.7: 1.1, 5.5: 1.4}
     int8: bool = False  # train with the rounding of the CPU runtime
@@ -92,7 +94,7 @@ class Recipe(Section):
     stages: list[Stage] = []
     extends: str = ""  # a shipped recipe, which gives every key that this one leaves out
     start: str = ""  # a checkpoint, or "shipped"; empty for a new `generator`
-    generator: Literal["light", "resnet"] = "light"
+    generator: Literal["recurrent", "light", "resnet"] = "light"
     layers: dict[str, PositiveInt] = {}  # the generator's widths, where not its defaults
     critic_width: PositiveInt = 64
     seed: Annotated[int, Field(ge=0)] = 0

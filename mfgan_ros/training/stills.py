@@ -1,7 +1,7 @@
 """Albums of grey images to cut training patches from."""
 
 import glob
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -28,6 +28,7 @@ class Album:
     images: Sequence[Image]
     dark: Sequence[Image] = ()  # each image's real dark exposure, if there are any
     weight: float = 1.0
+    video: bool = False  # the images are consecutive frames
 
     def split(self) -> tuple["Album", "Album"]:
         """The training part and the validation part."""
@@ -38,11 +39,24 @@ class Album:
         )
 
     def patch(self, width: int, height: int, rng: Rng) -> Image:
-        """Mostly shrunk a little, which also shrinks the day image's own noise."""
-        image = self.images[int(rng.integers(len(self.images)))]
-        shrink = min(log_uniform(rng, 0.85, 1.7), image.shape[0] / height, image.shape[1] / width)
-        window = random_window(image.shape, int(width * shrink), int(height * shrink), rng)
-        return cv2.resize(image[window], (width, height), interpolation=cv2.INTER_AREA)
+        return self.clip([0], width, height, rng)[0]
+
+    def clip(self, times: Iterable[int], width: int, height: int, rng: Rng) -> list[Image]:
+        """One window on the frames so far from a random one. At an end, the video plays back.
+
+        It is mostly shrunk a little, which also shrinks the day image's own noise.
+        """
+        count = len(self.images)
+        order = [*range(count), *range(count - 2, 0, -1)]
+        first = int(rng.integers(len(order)))
+        images = [self.images[order[(first + time) % len(order)]] for time in times]
+        shape = np.min([image.shape for image in images], axis=0).tolist()
+        shrink = min(log_uniform(rng, 0.85, 1.7), shape[0] / height, shape[1] / width)
+        window = random_window(shape, int(width * shrink), int(height * shrink), rng)
+        return [
+            cv2.resize(image[window], (width, height), interpolation=cv2.INTER_AREA)
+            for image in images
+        ]
 
     def dark_patch(self, size: int, rng: Rng) -> tuple[Image, Image]:
         """A real dark patch, and its bright twin dimmed to the same grey levels."""
@@ -64,7 +78,7 @@ def load_album(stills: Stills, root: Path) -> Album:
         list(overlapped(lambda file: read_grey(file, stills.scale), paths))
         for paths in (files, twins)
     )
-    return Album(images, dark, stills.weight)
+    return Album(images, dark, stills.weight, stills.video)
 
 
 def find_files(pattern: str, root: Path) -> list[Path]:

@@ -1,27 +1,31 @@
 """One stage of a recipe: its networks, its optimisers and its step."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
 from torch.utils._pytree import tree_map
 
-from mfgan_ros.errors import MfganError
-from mfgan_ros.networks.checkpoint import build_generator, name_of
+from mfgan_ros.networks.checkpoint import build_generator
+from mfgan_ros.networks.cuda_graph import Replayed
 from mfgan_ros.networks.discriminator import PatchCritic
 from mfgan_ros.networks.generator import Generator
+from mfgan_ros.networks.light import Light
 from mfgan_ros.networks.quantised import calibrating, use_int8
-from mfgan_ros.training import losses, objectives
+from mfgan_ros.networks.resnet import Resnet
+from mfgan_ros.networks.two_frame import TwoFrame
+from mfgan_ros.training import objectives
 from mfgan_ros.training.data import TrainingData
 from mfgan_ros.training.optimisers import Descent
 from mfgan_ros.training.recipe import Recipe, Stage
-from mfgan_ros.training.simulated import Clips, SimulatedNights
+from mfgan_ros.training.simulated import Clips, SimulatedClips, SimulatedNights, joined
 
 NIGHT_LEVEL = 0.06
 CALIBRATION_STEPS = 24
-VALIDATION_BATCHES = 24
+VALIDATION_CLIPS = 32
 
 
 class Trainer:
@@ -35,54 +39,54 @@ class Trainer:
     ) -> None:
         self.to_day, self.stage, self._data = to_day, stage, data
         self._device = next(to_day.parameters()).device
-        self._simulated = SimulatedNights(data.training_albums, stage, seed)
+        self._two_frame = isinstance(to_day, TwoFrame)
+        clips = SimulatedClips(data.training_albums, stage, seed, toned=self._two_frame)
+        self._simulated = SimulatedNights(clips, self._device)
         processes = distributed.get_world_size() if distributed.is_initialized() else 1
         epoch = max(1, len(data.night) // (stage.batch * processes))
         self.steps = stage.steps or epoch * (stage.epochs or 0)
         self.networks = nn.ModuleDict({"to_day": to_day})
         learners = [list(to_day.parameters())]
         if stage.weights.unpaired:
-            toward_night = {"level": NIGHT_LEVEL} if "level" in to_day.settings else {}
-            self._to_night = build_generator(name_of(to_day), to_day.settings | toward_night)
+            self._to_night = _toward_night(to_day)
             self._critics = nn.ModuleList(PatchCritic(recipe.critic_width) for _ in range(2))
             self.networks.update({"to_night": self._to_night, "critics": self._critics})
             learners = [[*learners[0], *self._to_night.parameters()], [*self._critics.parameters()]]
         self.networks.to(self._device)
         self._descents = [Descent(parameters, stage, self.steps) for parameters in learners]
+        self._replayed: Replayed[tuple[Any, ...]] | None = None
         self.samples: dict[str, Tensor] = {}  # the last step's images, input beside output
 
     def calibrate(self) -> None:
         """Learn the 8-bit ranges for an int8 stage; any other stage forgets them."""
         with calibrating(self.to_day):
             for step in range(CALIBRATION_STEPS if self.stage.int8 else 0):
-                self._generator_terms(step)
+                self._generator_terms(self._clips(step), step)
         for buffer in self.to_day.buffers() if distributed.is_initialized() else ():
             distributed.all_reduce(buffer, distributed.ReduceOp.MAX)
         use_int8(self.to_day, self.stage.int8)
 
-    def step(self, step: int) -> dict[str, float]:
-        """Train once, and return each loss term."""
-        groups, judged = self._generator_terms(step)
-        total = sum(objectives.weighted(terms, self.stage.weights) for terms in groups.values())
-        self._descents[0].take(torch.as_tensor(total), step)
+    def step(self, step: int) -> dict[str, Tensor]:
+        """Train once, and return each loss term. Reading one waits for the GPU."""
+        clips = self._clips(step)
+        if self._device.type == "cuda" and not self.stage.weights.unpaired:
+            self._replayed = self._replayed or Replayed(partial(self._learn, step=0), clips or ())
+            groups, judged, gradients = self._replayed(clips or ())
+        else:
+            groups, judged, gradients = self._learn(clips, step)
+        self._descents[0].take(gradients, step)
         if judged:
             with self._mixed_precision():
                 groups["critic"] = {name: objectives.criticism(*judged[name]) for name in judged}
             critics_loss = self.stage.weights.adversarial * sum(groups["critic"].values())
-            self._descents[1].take(torch.as_tensor(critics_loss), step)
-        report = {f"{g}/{name}": term.item() for g in groups for name, term in groups[g].items()}
-        if not torch.tensor(list(report.values())).isfinite().all():
-            raise MfganError(f"training diverged at step {step}; lower the learning rate")
-        return report
+            self._descents[1].take(self._descents[1].gradients(critics_loss), step)
+        return {f"{g}/{name}": term.detach() for g in groups for name, term in groups[g].items()}
 
     @torch.no_grad()
     def validation_error(self) -> float:
-        """In grey levels, on simulated night from images that training never sees."""
-        errors = [
-            losses.distance(self.to_day(clips.noisy)[-1], clips.target[-1])
-            for clips in self._validation_clips
-        ]
-        return 255 * float(torch.stack(errors).mean())
+        """The supervised term, on simulated night from images that training never sees."""
+        terms = [objectives.supervised(self.to_day, clips)[0] for clips in self._validation_clips]
+        return float(torch.stack([each["supervised"] for each in terms]).mean())
 
     def state(self) -> dict[str, Any]:
         optimisers = [optimiser.state_dict() for optimiser in self._optimisers()]
@@ -94,15 +98,25 @@ class Trainer:
             optimiser.load_state_dict(saved)
         use_int8(self.to_day, self.stage.int8)
 
-    def _generator_terms(self, step: int) -> tuple[dict[str, objectives.Terms], dict[str, Any]]:
+    def _clips(self, step: int) -> Clips | None:
+        return self._simulated.batch(step) if self.stage.weights.supervised else None
+
+    def _learn(self, clips: Clips | None, step: int) -> tuple[Any, ...]:
+        """What `_generator_terms` gives, and the generators' gradients."""
+        groups, judged = self._generator_terms(clips, step)
+        total = sum(objectives.weighted(terms, self.stage.weights) for terms in groups.values())
+        return groups, judged, self._descents[0].gradients(torch.as_tensor(total))
+
+    def _generator_terms(
+        self, clips: Clips | None, step: int
+    ) -> tuple[dict[str, objectives.Terms], dict[str, Any]]:
         """Loss terms by group, and for each critic its arguments to `criticism`."""
         groups, judged = {}, {}
-        if self.stage.weights.supervised:
-            clips = self._on_device(self._simulated.batch(step))
+        if clips:
             with self._mixed_precision():
-                terms, enhanced = objectives.supervised(self.to_day, clips, self.stage.weights)
-            groups["simulated"] = terms
-            self.samples["simulated"] = _strip(clips.noisy[-1], enhanced, clips.target[-1])
+                groups["simulated"], enhanced = objectives.supervised(self.to_day, clips)
+            shown = clips.noisy[-1] / 255, enhanced, clips.target[-1].float() / 255
+            self.samples["simulated"] = _strip(*shown)
         if self.stage.weights.unpaired:
             night = self._on_device(self._data.night.batch(self.stage, step))
             day = self._on_device(self._data.day.batch(self.stage, step))
@@ -118,8 +132,11 @@ class Trainer:
 
     @cached_property
     def _validation_clips(self) -> list[Clips]:
-        nights = SimulatedNights(self._data.validation_albums, self.stage, seed=[0])
-        return [self._on_device(nights.batch(1000 * n)) for n in range(VALIDATION_BATCHES)]
+        clips = SimulatedClips(self._data.validation_albums, self.stage, [0], self._two_frame)
+        with ThreadPoolExecutor() as pool:
+            made = list(pool.map(clips.__getitem__, range(VALIDATION_CLIPS)))
+        size = self.stage.simulated_batch
+        return [self._on_device(joined(made[n : n + size])) for n in range(0, len(made), size)]
 
     def _optimisers(self) -> list[torch.optim.Optimizer]:
         return [optimiser for descent in self._descents for optimiser in descent.optimisers]
@@ -128,9 +145,19 @@ class Trainer:
         return tree_map(lambda tensor: tensor.to(self._device), batch)
 
     def _mixed_precision(self) -> torch.autocast:
-        # bfloat16 needs no loss scaling, but its own rounding would blur that of int8.
+        # bfloat16 needs no loss scaling, but its rounding would blur that of int8, and is too
+        # coarse for the recurrent generator's grey levels and flow.
         wanted = self._device.type == "cuda" or self.stage.cpu_bfloat16
-        return torch.autocast(self._device.type, torch.bfloat16, wanted and not self.stage.int8)
+        possible = self._two_frame and not self.stage.int8
+        return torch.autocast(self._device.type, torch.bfloat16, wanted and possible, False)
+
+
+def _toward_night(to_day: Generator) -> Generator:
+    """The cycle's way back. The recurrent generator can only remove noise, so it is never that."""
+    if isinstance(to_day, Resnet):
+        return build_generator("resnet", to_day.settings)
+    widths = to_day.settings if isinstance(to_day, Light) else {}
+    return build_generator("light", widths | {"level": NIGHT_LEVEL})
 
 
 def _strip(*pairs: Tensor) -> Tensor:

@@ -1,0 +1,86 @@
+"""The recurrent generator's supervised terms: the scene, its flow and its noise, at half size."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from mfgan_ros.networks.recurrent import Recurrent
+from mfgan_ros.networks.resampling import flat
+from mfgan_ros.training import losses
+from mfgan_ros.training.simulated import Clips
+
+# Of the supervised term, beside the scene's own error.
+MEAN_SHARE, DESCRIPTOR_SHARE, FLOW_SHARE, NOISE_SHARE = 0.3, 1.0, 0.5, 0.05
+DESCRIPTOR_OFFSETS = (0, 2), (2, 0), (3, 3), (4, -4)  # half-size pixels
+FAINTEST = 0.03  # grey levels
+
+
+def supervised(generator: Recurrent, clips: Clips) -> tuple[dict[str, Tensor], Tensor]:
+    """The terms, and the last restored pair in 0..1."""
+    steps = list(generator.unrolled(generator.restore, clips.noisy / 255, clips.dt))
+    scene = flat(torch.cat([step.lighting + step.detail for step in steps]))
+    new = flat(torch.cat([step.new for step in steps]))
+    mean = torch.cat([step.state["mean"] for step in steps])
+    clean = functional.avg_pool2d(clips.target.float().flatten(0, 2)[:, None], 2)
+    # An error that a tracker would notice: it grows with the input's noise, and with brightness.
+    unit = 0.25 * (new - clean).abs().mean((2, 3), keepdim=True) + 0.01 * clean + 0.15
+    error = (scene - clean) / unit
+    flows = [torch.cat(level) for level in zip(*(step.flows for step in steps), strict=True)]
+    noise = torch.cat([step.noise for step in steps])
+    total = (
+        _size(_smoothed(error))
+        + 0.2 * error.abs().mean()
+        + MEAN_SHARE * _size(_smoothed((mean - clean) / unit))
+        + DESCRIPTOR_SHARE * _descriptor_error(scene, clean, unit)
+        + FLOW_SHARE * _flow_error(flows, clips, clean)
+        + NOISE_SHARE * _noise_error(noise, torch.cat([new, mean], 1).detach() - clean)
+    )
+    terms = {"supervised": total, "grid": losses.grid_pattern(error, torch.zeros_like(error))}
+    pairs = scene.reshape(*clips.noisy.shape[:3], *scene.shape[2:])
+    lit = pairs[-2:] * 0.4 / (clips.target[-1].float().mean((1, 2, 3), keepdim=True) + 5)
+    terms |= losses.consistency(lit, clips.flows(shrink=2))
+    return terms, functional.interpolate(pairs[-1], scale_factor=2.0) / 255
+
+
+def _size(error: Tensor) -> Tensor:
+    """The squares punish a trail, which is strong but covers little of the image."""
+    return error.abs().mean() + 0.5 * losses.distance(error, torch.zeros_like(error))
+
+
+def _smoothed(images: Tensor) -> Tensor:
+    """The output is softened where it was noisy, so the finest detail matters least."""
+    return functional.avg_pool2d(functional.avg_pool2d(images, 2, 1), 2, 1)
+
+
+def _descriptor_error(scene: Tensor, clean: Tensor, unit: Tensor) -> Tensor:
+    """FAST and BRIEF ask which of two nearby pixels is brighter, however faint the texture."""
+    both, unit = _smoothed(torch.cat([scene, clean], 1)), _smoothed(unit)
+    errors = []
+    for offset in DESCRIPTOR_OFFSETS:
+        ours, true = ((both - both.roll(offset, (2, 3))) / unit).tanh().unbind(1)
+        errors.append((ours - true)[:, 4:-4, 4:-4].abs().mean())
+    return torch.stack(errors).mean()
+
+
+def _flow_error(flows: list[Tensor], clips: Clips, clean: Tensor) -> Tensor:
+    """Against the true flow where it is known, and by the photometric residual everywhere."""
+    truth, known = clips.flow.flatten(0, 2).split([2, 1], 1)
+    eyes = 2 * clips.flow.shape[1]
+    errors = []
+    for flow, shrink in zip(flows, (8, 4, 2), strict=True):
+        miss = ((flow - truth).square().sum(1, keepdim=True) + 0.01).sqrt()
+        errors.append((known * (0.5 * (miss + 0.3).log() + 0.05 * miss)).mean())
+        view = (functional.avg_pool2d(clean, shrink // 2) + 3).log()
+        view = view - functional.avg_pool2d(view, 7, 1, 3, count_include_pad=False)
+        view = view / (functional.avg_pool2d(view.abs(), 7, 1, 3) + 0.01)
+        offsets = functional.interpolate(flow, view.shape[2:], mode="bilinear") / shrink
+        moved, inside = losses.warped(view.roll(eyes, 0), offsets)
+        residual = torch.where(inside, (moved - view).abs(), 0.5)
+        errors.append(residual[eyes:].sum() / residual.numel())
+    return torch.stack(errors).sum() / len(flows)
+
+
+def _noise_error(log_sizes: Tensor, errors: Tensor) -> Tensor:
+    """Least where each size is the mean error in its cell."""
+    ratio = (functional.avg_pool2d(errors.abs(), 4) + FAINTEST).log() - log_sizes
+    return functional.smooth_l1_loss(ratio, torch.zeros_like(ratio), beta=0.3) * 3
