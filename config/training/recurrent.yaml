@@ -18,3 +18,11 @@ stages:
     simulated_batch: 16
     simulated_crop_px: 320
     recurrent_frames: 6
+  - weights: *weights
+    steps: 4001
+    optimiser: muon
+    learning_rate: 0.003
+    decay_share: 0.7
+    simulated_batch: 12
+    simulated_crop_px: 320
+    recurrent_frames: 14

@@ -35,17 +35,14 @@ class Generator(nn.Module, ABC):
 
     @abstractmethod
     def step(self, blocks: Tensor, state: State, dt: Tensor) -> Step:
-        """Enhanced blocks with their channels first. `dt` is (batch, 1) seconds, 0 if unknown."""
+        """Enhance the blocks of one pair. `dt` is (batch, 1) seconds, 0 if unknown."""
 
     def step_on_bytes(self, blocks: Tensor, state: State, dt: Tensor) -> Step:
         """`step` as a runtime calls it: uint8 blocks in, and the same out."""
         # TensorRT takes uint8 only in a cast at the graph's edge, while the int8 graph for CPUs
-        # is much faster if it is bytes that are sliced and reordered.
-        moves_bytes = runs_in_int8(self)
-        enhanced, state, healthy = self.step(blocks if moves_bytes else blocks.float(), state, dt)
-        enhanced = enhanced.clamp(0.0, 255.0).round()
-        enhanced = (enhanced.byte() if moves_bytes else enhanced).permute(0, 2, 3, 1).byte()
-        return Step(enhanced, state, healthy)
+        # is much faster if it is bytes that are sliced.
+        step = self.step(blocks if runs_in_int8(self) else blocks.float(), state, dt)
+        return step._replace(enhanced=step.enhanced.clamp(0.0, 255.0).round().byte())
 
     def forward(self, clip: Tensor, first: int = 0) -> Tensor:
         """Enhance frames `first` onward of a (time, batch, 2, height, width) clip in 0..1."""
@@ -92,6 +89,6 @@ def to_blocks(pairs: Tensor) -> Tensor:
 
 
 def to_pairs(blocks: Tensor) -> Tensor:
-    """Blocks with their channels first to (batch, 2, height, width) in 0..1."""
-    eyes = functional.pixel_shuffle(blocks, BLOCK_PX)
+    """Blocks to (batch, 2, height, width) in 0..1."""
+    eyes = functional.pixel_shuffle(blocks.permute(0, 3, 1, 2), BLOCK_PX)
     return eyes.reshape(-1, 2, *eyes.shape[2:]) / 255

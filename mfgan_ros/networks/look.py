@@ -16,7 +16,8 @@ class Look(nn.Module):
         tone = tone * 0.9 + m
         slope = each_eye(tone[:, :1].exp() + 1)
         scene = flat(lighting + detail * noise[:, 1:].sigmoid())
-        soft = self.enlarge(scene)
+        soft = self.enlarge(scene).permute(0, 2, 3, 1)
+        pixels = pixels.float()
         y = (
             soft + each_eye(tone[:, 1:2].sigmoid()) * (pixels - soft) - each_eye(tone[:, 2:3])
         ).relu()

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mfgan_ros.networks.quantised import Rounding, rounded
+
 Profile = Callable[[Tensor], Tensor]  # a weight for each distance, in output cells
 
 
@@ -19,6 +21,11 @@ def gaussian(sigma: float) -> Profile:
 
 def tent(distance: Tensor) -> Tensor:
     return (1 - distance.abs()).relu()
+
+
+def box_of_two() -> Tensor:
+    """The kernel that halves an image in cells of 4x4, at a stride of 2."""
+    return separable(taps(lambda distance: (distance.abs() < 1 / 8).float(), 4, 4, 2, reach=0))
 
 
 def taps(profile: Profile, inputs: int, outputs: int, stride: int = 1, reach: int = 1) -> Tensor:
@@ -55,6 +62,23 @@ class Filter(nn.Module):
         return functional.conv2d(x, self.kernel, None, self.stride, groups=self.groups)
 
 
+class Halving(nn.Module):
+    """Blocks to cells of the half-size image. Means of four bytes are exact in int8."""
+
+    kernel: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("kernel", box_of_two(), persistent=False)
+        self.round = Rounding(peak=255.0)
+
+    def forward(self, blocks: Tensor) -> Tensor:
+        kernel = self.kernel
+        if self.round.active:
+            kernel = rounded(kernel, kernel.amax((1, 2, 3)), torch.int8)
+        return functional.conv2d(self.round(blocks.float()).permute(0, 3, 1, 2), kernel, stride=2)
+
+
 def blur(sigma_cells: float, reach: int = 1, channels: int = 1) -> Filter:
     return Filter(separable(taps(gaussian(sigma_cells), 1, 1, reach=reach)), groups=channels)
 
@@ -64,7 +88,24 @@ def cell_mean(cells: Tensor) -> Tensor:
 
 
 def flat(cells: Tensor) -> Tensor:
-    return functional.pixel_shuffle(cells, 4)
+    eyes, _, rows, columns = cells.shape
+    pixels = cells.permute(0, 2, 3, 1).reshape(eyes * rows, columns, 4, 4).transpose(1, 2)
+    return pixels.reshape(eyes, 1, 4 * rows, 4 * columns)
+
+
+def stacked(*maps: Tensor) -> Tensor:
+    """Joins channels. Without rows, a CPU runtime copies whole planes instead of single values."""
+    return torch.cat([each.flatten(2) for each in maps], 1).unflatten(2, maps[0].shape[2:])
+
+
+def parts(maps: Tensor, *channels: int) -> list[Tensor]:
+    """The reverse of `stacked`."""
+    return [each.unflatten(2, maps.shape[2:]) for each in maps.flatten(2).split(channels, 1)]
+
+
+def compressed(sizes: Tensor) -> Tensor:
+    """Much like a logarithm around 1, and far cheaper."""
+    return 4 * sizes.sqrt().sqrt() - 4
 
 
 class Warp(nn.Module):
@@ -83,18 +124,17 @@ class Warp(nn.Module):
     def forward(self, image: Tensor, flow: Tensor, outside: str = "border") -> Tensor:
         """With several channels, `side` must be 1."""
         eyes, _, rows, columns = flow.shape
-        x, y = flow.split(1, 1)
-        scale = 2 / self.cell_px
-        offsets = self.spread(torch.cat([x * scale / columns, y * scale / rows], 1))
-        grid = offsets.permute(0, 2, 3, 1) + self._places(rows, columns, flow.device)
-        grid = grid.reshape(eyes, rows, -1, 2)
+        cells = torch.cat([flow.new_ones(1, 1, 1, 1) * count for count in (columns, rows)], 1)
+        grid = self.spread(flow * (2 / self.cell_px / cells))
+        grid = grid.permute(0, 2, 3, 1).reshape(eyes, rows, -1)
+        grid = (grid + self._places(rows, columns, flow.device)).reshape(eyes, rows, -1, 2)
         samples = functional.grid_sample(image, grid, self.mode, outside, align_corners=False)
         if self.side == 1:
             return samples
         return samples.reshape(eyes, rows, columns, -1).permute(0, 3, 1, 2)
 
     def _places(self, rows: int, columns: int, device: torch.device) -> Tensor:
-        """(rows, columns, 2 * side * side): each pixel's own x and y, from -1 to 1."""
+        """(rows, columns * side * side * 2): each pixel's own x and y, from -1 to 1."""
         side = self.side
         x, y = (
             (torch.arange(side * cells, device=device) + 0.5) * 2 / (side * cells) - 1
@@ -102,4 +142,4 @@ class Warp(nn.Module):
         )
         shape = rows, columns, side, side
         x, y = x.reshape(1, -1, 1, side).expand(shape), y.reshape(-1, 1, side, 1).expand(shape)
-        return torch.stack([x, y], -1).flatten(2)
+        return torch.stack([x, y], -1).flatten(1)

@@ -35,4 +35,4 @@ class TwoFrame(Generator):
         previous = state["features"] * weight + current * (1 - weight)
         enhanced = self.decode(encoded, previous.to(encoded[-1].dtype), tone)
         state = {"features": current, "tone": tone, "has_past": has_past.clamp(min=1.0)}
-        return Step(enhanced, state, health_of(enhanced, current))
+        return Step(enhanced.permute(0, 2, 3, 1), state, health_of(enhanced, current))

@@ -80,7 +80,7 @@ def _flow_error(flows: list[Tensor], clips: Clips, clean: Tensor) -> Tensor:
     return torch.stack(errors).sum() / len(flows)
 
 
-def _noise_error(log_sizes: Tensor, errors: Tensor) -> Tensor:
+def _noise_error(sizes: Tensor, errors: Tensor) -> Tensor:
     """Least where each size is the mean error in its cell."""
-    ratio = (functional.avg_pool2d(errors.abs(), 4) + FAINTEST).log() - log_sizes
+    ratio = ((functional.avg_pool2d(errors.abs(), 4) + FAINTEST) / sizes).log()
     return functional.smooth_l1_loss(ratio, torch.zeros_like(ratio), beta=0.3) * 3
