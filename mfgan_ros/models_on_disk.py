@@ -12,6 +12,7 @@ FORMAT = 2
 METADATA_KEY = "mfgan"
 CHECKPOINT_SUFFIX = ".safetensors"
 SHIPPED_MODEL = (Path(__file__).parent / "models" / "light.safetensors").resolve()
+LIGHT_MODEL = SHIPPED_MODEL.with_name("light.safetensors")
 PRECISIONS = ("float32", "float16", "int8")
 
 

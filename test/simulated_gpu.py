@@ -17,6 +17,7 @@ from mfgan_ros.runtimes.cpu import openvino
 class Driver:
     def __init__(self):
         self.memory, self.name, self.version = {}, b"Simulated\0", 13000
+        self.free_bytes = 2**33
         self.spins = 0  # waits that would keep a core busy
         self._pending, self._recorded, self._event_flags = [], 0, []
         self._capture, self._graphs, self._thread = None, [], threading.local()
@@ -47,6 +48,8 @@ class Driver:
                 return driver.CUdevice(0)
             case "cuDeviceGetName":
                 return self.name
+            case "cuMemGetInfo":
+                return self.free_bytes
             case "cuDriverGetVersion":
                 return self.version
             case "cuDevicePrimaryCtxRetain":
@@ -122,7 +125,7 @@ class Engine:
 
     def deserialize_cuda_engine(self, plan):
         check_signature(lean.Runtime, "deserialize_cuda_engine", plan)
-        return self
+        return self if self._gpu.free_bytes > len(plan) else None
 
     def create_execution_context(self):
         check_signature(lean.ICudaEngine, "create_execution_context")

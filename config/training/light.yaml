@@ -1,4 +1,4 @@
-# The shipped model. models/README.md says what goes in each folder.
+# The two-frame model, models/light.safetensors.
 format: 1
 generator: light
 stills:

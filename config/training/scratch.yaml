@@ -1,8 +1,9 @@
-# A light model that owes nothing to public data: mfgan train scratch --night ... --day ...
+# A model that owes nothing to public data: mfgan train scratch --night ... --day ...
 format: 1
+generator: recurrent
 critic_width: 16
 stages:
-  - weights: {supervised: 1, grid: 1, stereo: 0.15}
+  - weights: {supervised: 1, grid: 1, temporal: 0.3, stereo: 0.3}
     steps: 20000
     optimiser: muon
     learning_rate: 0.004

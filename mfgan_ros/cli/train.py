@@ -12,12 +12,12 @@ from mfgan_ros.cli.inputs import add_input_options
 from mfgan_ros.cli.options import read_settings
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.held_out import compare_models
-from mfgan_ros.models_on_disk import CHECKPOINT_SUFFIX, find_model
+from mfgan_ros.models_on_disk import CHECKPOINT_SUFFIX, LIGHT_MODEL, find_model
 from mfgan_ros.networks.checkpoint import build_generator, load_generator, save_generator
 from mfgan_ros.networks.export import export_all
 from mfgan_ros.recordings import InputOptions
 from mfgan_ros.training.data import TrainingData
-from mfgan_ros.training.loop import train
+from mfgan_ros.training.loop import began_with_light, train
 from mfgan_ros.training.processes import rank, training_device
 from mfgan_ros.training.recipe import SHIPPED, Footage, Recipe, read_recipe
 
@@ -50,6 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
     recipe, output = _recipe_of(arguments), arguments.output
     start = find_model("" if recipe.start == SHIPPED else recipe.start) if recipe.start else None
     folder = training_folder(output, start)
+    if recipe.start == SHIPPED and began_with_light(folder):
+        start = LIGHT_MODEL
     torch.manual_seed(recipe.seed)
     generator = load_generator(start) if start else build_generator(recipe.generator, recipe.layers)
     # Beside the output, because decoded footage can outgrow a /tmp that lives in memory.

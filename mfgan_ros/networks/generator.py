@@ -46,8 +46,12 @@ class Generator(nn.Module, ABC):
 
     def forward(self, clip: Tensor, first: int = 0) -> Tensor:
         """Enhance frames `first` onward of a (time, batch, 2, height, width) clip in 0..1."""
+        (height, width), multiple = clip.shape[-2:], self.contract().size_multiple_px
+        margins = 0, -width % multiple, 0, -height % multiple, 0, 0
+        clip = functional.pad(clip, margins, "replicate")
         steps = list(self.unrolled(self.step, clip, clip.new_zeros(*clip.shape[:2], 1)))
-        return torch.stack([to_pairs(step.enhanced) for step in steps[first:]])
+        enhanced = torch.stack([to_pairs(step.enhanced) for step in steps[first:]])
+        return enhanced[..., :height, :width]
 
     def unrolled(self, step: Callable[..., Any], clip: Tensor, dts: Tensor) -> Iterator[Any]:
         """Each result of `step` over a clip, given the state of the result before it."""

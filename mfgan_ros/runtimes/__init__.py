@@ -1,9 +1,7 @@
 """One module for each way to run a model, and the interface that they share."""
 
 import os
-from typing import Any, Protocol
-
-from numpy.typing import NDArray
+from typing import Protocol
 
 from mfgan_ros.blocks import Bytes
 

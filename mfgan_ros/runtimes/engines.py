@@ -1,11 +1,16 @@
-"""Builds TensorRT engines from ONNX, and caches them. Building needs no GPU with TensorRT-RTX."""
+"""Gets TensorRT engines built, and caches them. Building needs no GPU with TensorRT-RTX."""
 
 import hashlib
 import importlib
+import json
 import logging
 import os
+import subprocess
+import sys
+import tempfile
 from functools import cache
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 from typing import Any
 
 from mfgan_ros.errors import BackendError
@@ -53,25 +58,18 @@ def start_loader(driver_cuda_major: int) -> Any:
 
 
 def build_plan(onnx: Path, shapes: Shapes) -> bytes:
-    """A serialised engine for exactly these input shapes, in the precision that the file has."""
-    trt, log = import_tensorrt()
-    builder = trt.Builder(log)
-    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
-    parser = trt.OnnxParser(network, log)
-    if not parser.parse(onnx.read_bytes()):
-        raise BackendError(f"TensorRT cannot parse {onnx}: {parser.get_error(0).desc()}")
-    profile = builder.create_optimization_profile()
-    for name, shape in shapes.items():
-        profile.set_shape(name, shape, shape, shape)
-    config = builder.create_builder_config()
-    config.add_optimization_profile(profile)
-    if hasattr(trt.BuilderFlag, "REQUIRE_USER_ALLOCATION"):
-        # Otherwise TensorRT-RTX may allocate while it runs, which a CUDA graph cannot record.
-        config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)
-    plan = builder.build_serialized_network(network, config)
-    if plan is None:
-        raise BackendError(f"TensorRT could not build an engine from {onnx}")
-    return bytes(plan)
+    """In a child process, because TensorRT's builder holds the GIL for seconds and keeps 0.9 GB."""
+    with tempfile.NamedTemporaryFile() as plan:
+        command = [sys.executable, "-m", f"{__package__}.builder", str(onnx), json.dumps(shapes)]
+        with subprocess.Popen(
+            [*command, plan.name], stdin=PIPE, stdout=PIPE, stderr=STDOUT
+        ) as child:
+            assert child.stdout
+            printed = child.stdout.read().decode(errors="replace").strip()
+            if status := child.wait():
+                reason = printed.rpartition("\n")[2].removeprefix("mfgan_ros.errors.BackendError: ")
+                raise BackendError(reason or f"TensorRT's builder ended with status {status}")
+        return plan.read()
 
 
 class CachedPlan:

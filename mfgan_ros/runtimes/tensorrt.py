@@ -14,6 +14,8 @@ from mfgan_ros.runtimes.cuda import Gpu, Queue
 from mfgan_ros.runtimes.engines import CachedPlan, start_loader
 from mfgan_ros.runtimes.self_check import require_agreement
 
+LEAST_FREE_MB = 256
+
 
 class TensorRtRuntime:
     def __init__(self, model: Path, threads: int = 0) -> None:
@@ -29,12 +31,20 @@ class TensorRtRuntime:
         if plan := cached.read():
             try:
                 return self._checked_stream(plan, width, height)
-            except BackendError:
-                pass  # `build` says that it was unusable
+            except BackendError as error:
+                self._blame_memory_for(error)  # otherwise `build` says that it was unusable
         plan = cached.build()
         stream = self._checked_stream(plan, width, height)
         cached.write(plan)
         return stream
+
+    def _blame_memory_for(self, error: BackendError) -> None:
+        """TensorRT answers a full GPU as it does a bad engine, and a new one would not help."""
+        free_mb = self._gpu.call("cuMemGetInfo") // 2**20
+        if "OUT_OF_MEMORY" in str(error) or free_mb < LEAST_FREE_MB:
+            raise BackendError(
+                f"the GPU is out of memory, with {free_mb} MB free: {error}"
+            ) from error
 
     def _checked_stream(self, plan: bytes, width: int, height: int) -> "TensorRtStream":
         contract = self._reference.contract

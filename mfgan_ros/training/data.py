@@ -1,12 +1,15 @@
 """Everything that a recipe trains on, loaded once for all its stages."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.training.footage import Domain, Reel
-from mfgan_ros.training.recipe import Footage, Recipe
+from mfgan_ros.training.recipe import Footage, Recipe, Weights
 from mfgan_ros.training.stills import Album, find_files, load_album, read_grey
+
+SAMPLED_ROWS = 64  # one in so many
 
 
 class TrainingData:
@@ -33,3 +36,14 @@ class TrainingData:
         parts = [album.split() for album in albums]
         self.training_albums = [training for training, _ in parts]
         self.validation_albums = [validation for _, validation in parts]
+
+    def fingerprint(self, weights: Weights) -> str:
+        """Of the images that a stage reads. Their folder may move, so its name is left out."""
+        sets = [album.images for album in self.training_albums] if weights.supervised else []
+        if weights.unpaired:
+            sets += [list(reel.pairs) for reel in (*self.night.reels, *self.day.reels)]
+        digest = hashlib.sha256()
+        for images in sets:
+            for image in images:
+                digest.update(image[..., ::SAMPLED_ROWS, :].tobytes())
+        return digest.hexdigest()

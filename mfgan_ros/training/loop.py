@@ -14,7 +14,7 @@ from mfgan_ros.networks.checkpoint import load_generator, save_generator
 from mfgan_ros.networks.generator import Generator
 from mfgan_ros.training.data import TrainingData
 from mfgan_ros.training.processes import rank
-from mfgan_ros.training.progress import Progress
+from mfgan_ros.training.progress import Progress, read_progress
 from mfgan_ros.training.recipe import Recipe
 from mfgan_ros.training.trainer import Trainer
 
@@ -29,13 +29,23 @@ def train(generator: Generator, recipe: Recipe, data: TrainingData, folder: Path
         trainer = Trainer(generator, recipe, stage, data, seed=[recipe.seed, number, rank()])
         # Later stages may be edited or added without losing the earlier ones.
         so_far = recipe.model_copy(update={"stages": recipe.stages[:number]})
-        _run_stage(trainer, _essence(so_far), folder / f"stage{number}")
+        _run_stage(
+            trainer, _essence(so_far), data.fingerprint(stage.weights), folder / f"stage{number}"
+        )
     return generator
 
 
-def _run_stage(trainer: Trainer, essence: str, folder: Path) -> None:
+def began_with_light(folder: Path) -> bool:
+    """Whether a stored run trains the generator that release 0.1.0 shipped."""
+    path = folder / "stage1" / "progress.pt"
+    return path.exists() and "to_day.analyse.weight" in read_progress(path)["trainer"]["networks"]
+
+
+def _run_stage(trainer: Trainer, essence: str, images: str, folder: Path) -> None:
     progress = Progress(folder / "progress.pt", essence, _same_essence)
     first, leads, best = progress.first_step, rank() == 0, folder / "best.safetensors"
+    if progress.state.get("images", images) != images:
+        raise MfganError(f"{folder} was trained on other images; check --data, or change --output")
     if first:
         trainer.restore(progress.state["trainer"])
     else:
@@ -68,7 +78,7 @@ def _run_stage(trainer: Trainer, essence: str, folder: Path) -> None:
             if trainer.stage.weights.supervised:
                 steps.set_postfix(validation=progress.best_error)
         if saves:
-            progress.save(done, trainer=trainer.state())
+            progress.save(done, trainer=trainer.state(), images=images)
     if log:
         log.close()
     _start_from(best, trainer.to_day)

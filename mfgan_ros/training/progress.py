@@ -47,14 +47,17 @@ class Progress:
         self._saved_at = time.monotonic()
 
     def _read(self, same: Callable[[str, str], bool]) -> dict[str, Any]:
-        path = self._path
-        try:
-            saved = dict(torch.load(path, map_location="cpu", weights_only=True))
-        except (pickle.UnpicklingError, RuntimeError, EOFError) as error:
-            raise MfganError(f"{path} is damaged; delete it to train that stage again") from error
+        path, saved = self._path, read_progress(self._path)
         if saved.get("format") != FORMAT or not same(saved["recipe"], self._recipe):
             raise MfganError(
                 f"{path.parent} is from another recipe, or other defaults; choose another --output"
             )
         logger.info("%s resumes after step %d", path.parent, saved["step"])
         return saved
+
+
+def read_progress(path: Path) -> dict[str, Any]:
+    try:
+        return dict(torch.load(path, map_location="cpu", weights_only=True))
+    except (pickle.UnpicklingError, RuntimeError, EOFError) as error:
+        raise MfganError(f"{path} is damaged; delete it to train that stage again") from error

@@ -12,7 +12,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 
+from mfgan_ros.errors import MfganError
+from mfgan_ros.networks.generator import Generator
 from mfgan_ros.networks.motion import CELL_PX
+from mfgan_ros.networks.two_frame import TwoFrame
 from mfgan_ros.night import Floats
 from mfgan_ros.training.conditions import Rng, draw_video_camera, sometimes
 from mfgan_ros.training.filming import film, noise_free
@@ -47,20 +50,26 @@ class Clips(NamedTuple):
 
 
 class SimulatedClips(Dataset[Clips]):
-    """Each depends only on the seed and its index. With `toned`, the target has the final look."""
+    """Each depends only on the seed and its index."""
 
     def __init__(
-        self, albums: Sequence[Album], stage: Stage, seed: Sequence[int], toned: bool
+        self, albums: Sequence[Album], stage: Stage, seed: Sequence[int], generator: Generator
     ) -> None:
-        self._albums, self.stage, self.seed, self._toned = albums, stage, seed, toned
+        self._albums, self.stage, self.seed = albums, stage, seed
+        self._toned = isinstance(generator, TwoFrame)  # which learns its look from the target
+        self._frames = stage.simulated_frames if self._toned else stage.recurrent_frames
+        size, weights = stage.simulated_crop_px, stage.weights
+        self._size = size - size % generator.contract().size_multiple_px
+        least, key = (3, "simulated_frames") if self._toned else (2, "recurrent_frames")
+        if weights.temporal and not weights.unpaired and self._frames < least:
+            raise MfganError(f"a temporal weight needs {key} of {least} or more")
 
     def __getitem__(self, index: int) -> Clips:
         rng = np.random.default_rng([*self.seed, 1, index])
         weights = np.array([album.weight for album in self._albums])
         album = self._albums[rng.choice(len(weights), p=weights / weights.sum())]
-        frames = self.stage.simulated_frames if self._toned else self.stage.recurrent_frames
         shoot = _film_real_pair if album.dark else _film_simulated_night
-        noisy, target, *rest = shoot(album, frames, self.stage.simulated_crop_px, rng)
+        noisy, target, *rest = shoot(album, self._frames, self._size, rng)
         if self._toned:
             target = 255 * enhanced_ideally(noisy, target, self.stage)
         arrays = noisy, target.astype(np.float16), *(each.astype(np.float32) for each in rest)

@@ -39,8 +39,7 @@ class Trainer:
     ) -> None:
         self.to_day, self.stage, self._data = to_day, stage, data
         self._device = next(to_day.parameters()).device
-        self._two_frame = isinstance(to_day, TwoFrame)
-        clips = SimulatedClips(data.training_albums, stage, seed, toned=self._two_frame)
+        clips = SimulatedClips(data.training_albums, stage, seed, to_day)
         self._simulated = SimulatedNights(clips, self._device)
         processes = distributed.get_world_size() if distributed.is_initialized() else 1
         epoch = max(1, len(data.night) // (stage.batch * processes))
@@ -132,7 +131,7 @@ class Trainer:
 
     @cached_property
     def _validation_clips(self) -> list[Clips]:
-        clips = SimulatedClips(self._data.validation_albums, self.stage, [0], self._two_frame)
+        clips = SimulatedClips(self._data.validation_albums, self.stage, [0], self.to_day)
         with ThreadPoolExecutor() as pool:
             made = list(pool.map(clips.__getitem__, range(VALIDATION_CLIPS)))
         size = self.stage.simulated_batch
@@ -148,7 +147,7 @@ class Trainer:
         # bfloat16 needs no loss scaling, but its rounding would blur that of int8, and is too
         # coarse for the recurrent generator's grey levels and flow.
         wanted = self._device.type == "cuda" or self.stage.cpu_bfloat16
-        possible = self._two_frame and not self.stage.int8
+        possible = isinstance(self.to_day, TwoFrame) and not self.stage.int8
         return torch.autocast(self._device.type, torch.bfloat16, wanted and possible, False)
 
 

@@ -9,7 +9,9 @@ from made_images import difference, night_pair
 from mfgan_ros import StereoEnhancer
 from mfgan_ros.errors import BackendError
 from mfgan_ros.models_on_disk import SHIPPED_MODEL, export_path
-from mfgan_ros.networks.checkpoint import load_generator, save_generator
+from mfgan_ros.networks.checkpoint import save_generator
+from mfgan_ros.networks.light import Light
+from mfgan_ros.networks.recurrent import Recurrent
 
 ENHANCE = """
 import sys, numpy
@@ -40,9 +42,11 @@ def test_a_named_backend_is_never_swapped(no_gpu):
         StereoEnhancer(backend="tensorrt")
 
 
-def test_values_that_are_not_finite_are_an_error_and_not_an_image(tmp_path):
-    generator = load_generator(SHIPPED_MODEL)
-    next(generator.parameters()).data.fill_(float("nan"))
+@pytest.mark.parametrize("network", [Recurrent, Light])
+@pytest.mark.parametrize("layer", [0, -1, -3])
+def test_values_that_are_not_finite_are_an_error_and_not_an_image(tmp_path, network, layer):
+    generator = network()
+    list(generator.parameters())[layer].data.fill_(float("nan"))
     save_generator(generator, tmp_path / "broken.safetensors")
     with pytest.raises(BackendError, match="not finite"):
         StereoEnhancer(tmp_path / "broken.safetensors", "torch")(*night_pair())

@@ -59,10 +59,15 @@ def test_the_real_builder_builds_the_shipped_model():
     assert len(real_plan()) > FLOAT16.stat().st_size / 2
 
 
+def test_building_leaves_this_process_and_its_gil_alone(monkeypatch):
+    monkeypatch.delattr(engines.import_tensorrt()[0], "Builder")
+    assert build_plan(FLOAT16, CpuRuntime(FLOAT16).contract.inputs(32, 32))
+
+
 def test_a_file_that_the_parser_rejects_is_named(tmp_path):
     (tmp_path / "bad.onnx").write_bytes(b"not a model")
     with pytest.raises(BackendError, match=r"cannot parse .*bad\.onnx"):
-        build_plan(tmp_path / "bad.onnx", [])
+        build_plan(tmp_path / "bad.onnx", {})
 
 
 def test_the_gpu_export_keeps_to_what_tensorrt_10_runs():
@@ -128,14 +133,29 @@ def test_a_tensorrt_for_a_newer_driver_is_refused_before_it_can_crash(gpu, monke
         started()
 
 
-@pytest.mark.parametrize("failing", ["Runtime", "Builder"])
-def test_auto_survives_a_tensorrt_that_cannot_start_cuda(gpu, monkeypatch, failing):
+def test_auto_survives_a_tensorrt_that_cannot_start_cuda(gpu, monkeypatch):
     def fail(log):
         raise TypeError("pybind11::init(): factory function returned nullptr")  # as in TensorRT 10
 
-    monkeypatch.setattr(engines, "build_plan", build_plan)
-    monkeypatch.setattr(engines.import_tensorrt()[0], failing, fail)
+    monkeypatch.setattr(engines.import_tensorrt()[0], "Runtime", fail)
     assert "nullptr" in started("auto").passed_over["tensorrt"]
+
+
+def test_auto_survives_a_builder_that_crashes(gpu, monkeypatch, tmp_path):
+    (tmp_path / "tensorrt.py").write_text("import os; os.abort()")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    monkeypatch.setattr(engines, "build_plan", build_plan)
+    assert "builder ended with status -6" in started("auto").passed_over["tensorrt"]
+
+
+def test_a_full_gpu_is_named_and_keeps_its_cached_engine(gpu):
+    started()
+    gpu.free_bytes = 1000
+    with pytest.raises(BackendError, match="out of memory, with 0 MB free"):
+        started()
+    gpu.free_bytes = 2**33
+    started()
+    assert len(gpu.builds) == 1
 
 
 def test_a_model_copied_for_the_cpu_alone_runs_beside_a_gpu(gpu, tmp_path):
