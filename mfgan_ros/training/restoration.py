@@ -10,7 +10,7 @@ from mfgan_ros.training import losses
 from mfgan_ros.training.simulated import Clips
 
 # Of the supervised term, beside the scene's own error.
-MEAN_SHARE, DESCRIPTOR_SHARE, FLOW_SHARE, NOISE_SHARE = 0.3, 1.0, 0.5, 0.05
+MEAN_SHARE, DESCRIPTOR_SHARE, FLOW_SHARE, NOISE_SHARE = 0.5, 1.0, 0.5, 0.1
 DESCRIPTOR_OFFSETS = (0, 2), (2, 0), (3, 3), (4, -4)  # half-size pixels
 FAINTEST = 0.03  # grey levels
 
@@ -29,13 +29,16 @@ def supervised(generator: Recurrent, clips: Clips) -> tuple[dict[str, Tensor], T
     noise = torch.cat([step.noise for step in steps])
     total = (
         _size(_smoothed(error))
-        + 0.2 * error.abs().mean()
+        + 0.2 * _size(error)
         + MEAN_SHARE * _size(_smoothed((mean - clean) / unit))
         + DESCRIPTOR_SHARE * _descriptor_error(scene, clean, unit)
         + FLOW_SHARE * _flow_error(flows, clips, clean)
         + NOISE_SHARE * _noise_error(noise, torch.cat([new, mean], 1).detach() - clean)
     )
-    terms = {"supervised": total, "grid": losses.grid_pattern(error, torch.zeros_like(error))}
+    terms = {
+        "supervised": total,
+        "grid": losses.grid_pattern(error.clamp(-2, 2), torch.zeros_like(error)),
+    }
     pairs = scene.reshape(*clips.noisy.shape[:3], *scene.shape[2:])
     lit = pairs[-2:] * 0.4 / (clips.target[-1].float().mean((1, 2, 3), keepdim=True) + 5)
     terms |= losses.consistency(lit, clips.flows(shrink=2))
@@ -43,13 +46,20 @@ def supervised(generator: Recurrent, clips: Clips) -> tuple[dict[str, Tensor], T
 
 
 def _size(error: Tensor) -> Tensor:
-    """The squares punish a trail, which is strong but covers little of the image."""
-    return error.abs().mean() + 0.5 * losses.distance(error, torch.zeros_like(error))
+    """The squares punish a trail, which is strong but covers little of the image.
+
+    The logarithm gives each image an equal say, or the few with lamps would drown the rest.
+    """
+    squares = (error.square().mean((1, 2, 3)) + 1e-6).sqrt()
+    return (error.abs().mean((1, 2, 3)) + 0.5 * squares).mul(5).log1p().mean()
 
 
 def _smoothed(images: Tensor) -> Tensor:
     """The output is softened where it was noisy, so the finest detail matters least."""
-    return functional.avg_pool2d(functional.avg_pool2d(images, 2, 1), 2, 1)
+    for _ in range(2):  # several times faster than pooling
+        images = images[..., 1:, :] + images[..., :-1, :]
+        images = images[..., 1:] + images[..., :-1]
+    return images / 16
 
 
 def _descriptor_error(scene: Tensor, clean: Tensor, unit: Tensor) -> Tensor:
