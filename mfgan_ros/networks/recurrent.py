@@ -80,9 +80,14 @@ class Recurrent(Generator):
 
     def step(self, blocks: Tensor, state: State, dt: Tensor) -> Step:
         restored = self.restore(blocks, state, dt)
-        enhanced, tone, sound = self.look(blocks, *restored[:4], state["tone"])
+        enhanced, tone = self.look(blocks, *restored[:3], state["tone"])
         state = restored.state | {"tone": tone}
-        return Step(enhanced, state, health_of(sound, tone, state["notes"], state["flow"]))
+        # Every layer feeds one of these, which are far smaller than the image.
+        return Step(
+            enhanced,
+            state,
+            health_of(tone, restored.detail[:, :, :1], state["notes"], state["flow"]),
+        )
 
     def restore(self, blocks: Tensor, state: State, dt: Tensor) -> Restored:
         """The scene as the camera would have shown it without noise."""

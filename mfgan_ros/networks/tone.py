@@ -40,10 +40,14 @@ def slope(tone: Tensor, target_level: float = DAY_LEVEL) -> Tensor:
     A curve toward day only brightens, and one toward night only darkens.
     """
     log_level, black, log_grain = tone.split(1, 1)
-    level = (log_level.exp() / (255 - black)).clamp(max=0.99)
-    wanted = (1 - level) / level * (target_level / (1 - target_level))
+    wanted = slope_to(log_level, black, target_level)
     allowed = torch.minimum(wanted, MAX_LIFTED_GRAIN / log_grain.exp())
     return allowed.clamp(min=1.0) if target_level >= DAY_LEVEL else allowed.clamp(max=1.0)
+
+
+def slope_to(log_level: Tensor, black: Tensor, target_level: float = DAY_LEVEL) -> Tensor:
+    level = (log_level.exp() / (255 - black)).clamp(max=0.99)
+    return (1 - level) / level * (target_level / (1 - target_level))
 
 
 def apply(levels: Tensor, slope: Tensor, black: Tensor) -> Tensor:
