@@ -31,6 +31,7 @@ STYLES = {
         _csv("", f"{{ns}} {XYZ} {WXYZ}")[1],
     ),
     "6 covariances": ("", f"{{s}} {XYZ} {XYZW}" + " 0.0001" * 6),
+    "unknown covariances": ("", f"{{s}} {XYZ} {XYZW}" + " nan" * 6),
     "12 covariances": ("", f"{{s}} {XYZ} {XYZW}" + " 0.0001" * 12),
     "covariances beyond the header": ("# t tx ty tz qx qy qz qw", f"{{s}} {XYZ} {XYZW} 1e-4 0 0"),
     "rostopic pose": _csv(

@@ -97,8 +97,21 @@ def _may_be_vins(table: PoseTable) -> bool:
     return table.width == 11 or _has_last_comma(table) or (is_csv and _counts_nanoseconds(table))
 
 
+def _holds_matrix(table: PoseTable) -> bool:
+    """With a further column it is as wide as other formats, and a row can pass for a quaternion."""
+    options = (Columns.named(table, names.split()) for names in (MATRIX, f"t {MATRIX}"))
+    return table.width > 12 and any(
+        _is_valid(each) and np.isfinite(each.values(*MATRIX.split())).all(axis=1).any()
+        for each in options
+    )
+
+
+def _may_be_euroc(table: PoseTable) -> bool:
+    return not (_ends_as_4x4(table) or _holds_matrix(table))
+
+
 def _may_be_tum(table: PoseTable) -> bool:
-    if _has_two_dates(table):
+    if _has_two_dates(table) or _holds_matrix(table):
         return False
     return not (table.width < 14 and _has_last_comma(table) and _counts_nanoseconds(table))
 
@@ -126,7 +139,7 @@ FORMATS = (
     # With velocities, or with covariances as OpenVINS and ROS write them.
     Format("TUM", f"t {W_LAST}", (8, 11, 14, 20, 29, 44), _may_be_tum),
     Format("VINS", f"t {W_FIRST}", (8, 11), _may_be_vins),
-    Format("EuRoC", f"t {W_FIRST}", (17,), lambda table: not _ends_as_4x4(table)),
+    Format("EuRoC", f"t {W_FIRST}", (17,), _may_be_euroc),
     Format("TartanAir", W_LAST, (7,)),
     Format("ROS 2 PoseStamped", f"t nanosec - {W_LAST}", (10, 46), lambda t: t.is_text(2)),
     Format("ROS 2 Odometry", f"t nanosec - - {W_LAST}", (89,), lambda t: t.is_text(2)),

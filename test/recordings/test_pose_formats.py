@@ -101,6 +101,16 @@ def test_a_doubt_is_named_with_the_option_that_settles_it(file, style):
         read_trajectory(save(file, winding(), style))
 
 
+@pytest.mark.parametrize(
+    "line", ["{n} {matrix} ok", "{s} {matrix} 0.9", "{matrix} 0.9 1", "{matrix} 0 0 0 1 0.9"]
+)
+def test_a_row_of_a_matrix_with_further_columns_is_no_quaternion(file, line):
+    path = winding()
+    path.poses[:, :3, 3] /= 1000  # in the first steps of a drive, each row has unit length
+    with pytest.raises(MfganError, match=r"line 1: .*(no known format|not a rotation)"):
+        read_trajectory(save(file, path, line))
+
+
 def test_latitude_and_longitude_become_metres_but_only_by_name(file):
     rows = ["1.5 48.0 11.0 500", "2.5 48.0001 11.0 500", "3.5 48.0001 11.0001 502"]
     file.write_text("\n".join(rows))
