@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Enhancer, Image, continues
+from mfgan_ros.enhancer import Enhancer, Image
 from mfgan_ros.flow import warp
+from mfgan_ros.stamps import continues
 
 MAX_FRAMES = 8
 FLOW_SCALE = 0.5

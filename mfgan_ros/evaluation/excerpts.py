@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from mfgan_ros.enhancer import continues
 from mfgan_ros.evaluation.baselines import Method
 from mfgan_ros.recordings import Recording, StereoFrame
+from mfgan_ros.stamps import continues
 
 WARM_UP_PAIRS = 12
 
