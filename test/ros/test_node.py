@@ -134,11 +134,12 @@ def test_skewed_camera_loses_nothing_and_gets_one_warning(rig):
     for _ in range(8):  # the frame rate of other tests is forgotten
         rig.exchange()
     rig.forget_output()
-    for skew_ms in [20, 4] * 6:
+    for sent, skew_ms in enumerate([20, 4] * 6, start=1):
         rig.stamp_ns += PERIOD_NS
         for eye in (0, 1):
             rig.publish(eye, rig.stamp_ns + eye * skew_ms * 10**6)
-        rig.wait(lambda: len(rig.output[0]) < 2 or rig.stamps()[-1] == rig.stamp_ns)
+        due = sent if sent > 2 else sent - 1  # a new skew waits for the stamps that follow
+        rig.wait(lambda due=due: len(rig.output[0]) >= due)
     rig.wait(lambda: list(map(len, rig.output)) == [12, 12])
     skews_ns = np.subtract(rig.stamps(1), rig.stamps(0))
     assert skews_ns.tolist() == [20_000_000, 4_000_000] * 6
