@@ -2,8 +2,11 @@
 
 import json
 import logging
+import multiprocessing
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +48,10 @@ def export_all(checkpoint: Path) -> list[Path]:
         precisions.append("int8")
     else:
         export_path(checkpoint, "int8").unlink(missing_ok=True)  # it was another model's
-    return [export(checkpoint, each, export_path(checkpoint, each)) for each in precisions]
+    outputs = [export_path(checkpoint, each) for each in precisions]
+    # Tracing for any image size takes a minute of one core, for each precision.
+    with ProcessPoolExecutor(len(outputs), multiprocessing.get_context("spawn")) as pool:
+        return list(pool.map(partial(export, checkpoint), precisions, outputs))
 
 
 def export(checkpoint: Path, precision: str, output: Path) -> Path:

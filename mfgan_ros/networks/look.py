@@ -11,20 +11,44 @@ from torch.nn import functional
 
 from mfgan_ros.networks import tone as tones
 from mfgan_ros.networks.generator import each_eye
-from mfgan_ros.networks.resampling import Filter, flat, gaussian, parts, separable, taps
+from mfgan_ros.networks.resampling import (
+    Filter,
+    blur,
+    cell_mean,
+    flat,
+    gaussian,
+    parts,
+    separable,
+    taps,
+)
 
-SOFTENING_PX = 1.4
+SOFTENING_PX, FURTHER_SOFTENING_PX = 1.2, 1.8
 STRONG_DETAIL = 8.0  # grey levels; a stronger edge gives no more corners
 # ORB-SLAM spends a fixed budget of features. Once the image has enough detail to fill it, more gain
 # only swaps strong corners for weak ones. This is that much detail, in an image of a megapixel.
-ENOUGH_DETAIL = 2.6
+ENOUGH_DETAIL = 2.9
+# Between these shares of enough, there come to be corners to spare. Softening keeps the steadiest.
+RICH_SHARES = 0.4, 0.6
+# Grey levels of noise in the input, between which the detail beyond half size is given up.
+CLEAN_NOISES = 0.6, 1.0
+CLEAN_SPARES = 0.4  # of the further softening, since a clean image's fine texture is real
 MOST_LIFTED_NOISE = 12.0  # grey levels in the running mean, before it is denoised
-FINE_NOISE = 10.0
+# A place keeps half its detail if it has this share of the image's mean, or so many times its noise.
+FAINT_SHARE, MOST_FAINT = 1.3, 2.0
 # Night fades into day between these typical grey levels, or between these amounts of detail.
 DAY_LEVELS, DAY_DETAIL = (28.0, 50.0), (3.2, 4.0)
 NOISY_SHARES = 0.45, 0.8  # noise over detail, between which a bright image comes to count as night
 STEADY_RATE, MOST_CREEP = 0.05, 0.03  # of the difference, and as a log ratio, a frame
 SUDDEN_CHANGE = 0.5, 1.0  # log ratios of the level, between which the tone comes to jump
+
+
+class Restored(NamedTuple):
+    """All in the camera's grey levels, and in cells of 8x8 of its pixels."""
+
+    lighting: Tensor  # what changes over more than about 30 px
+    detail: Tensor  # the rest, denoised
+    noise: Tensor  # the mean error in the new image, and in the running mean
+    new: Tensor
 
 
 class Tone(NamedTuple):
@@ -34,6 +58,9 @@ class Tone(NamedTuple):
     black: Tensor
     log_slope: Tensor
     night: Tensor  # 0 leaves the input as it is
+    sharp: Tensor  # 1 keeps the input's finest detail
+    soft: Tensor  # 1 softens further
+    faint: Tensor  # the detail that keeps half, over the noise at its place
 
 
 TONE_VALUES = len(Tone._fields) + 1  # and the number of pairs that it rests on
@@ -43,23 +70,30 @@ class Look(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.enlarge = Filter(separable(taps(gaussian(SOFTENING_PX / 4), 1, 4, 2, reach=2)), 2)
+        self.soften = Filter(separable(taps(gaussian(FURTHER_SOFTENING_PX / 8), 4, 4)))
+        self.around = blur(1.3, reach=2)
 
-    def forward(
-        self, blocks: Tensor, lighting: Tensor, detail: Tensor, noise: Tensor, kept: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, blocks: Tensor, scene: Restored, kept: Tensor) -> tuple[Tensor, Tensor]:
         """The enhanced blocks, and what to keep of the tone."""
-        tone, kept = follow(kept, measure(lighting, detail, noise))
-        slope, black, night = map(each_eye, (tone.log_slope.exp(), tone.black, tone.night))
-        # Where more noise is left, as at the image's edge or around a moving car, detail gains less.
-        share = (FINE_NOISE / (slope * parts(noise, 1, 1)[1])).clamp(max=1.0)
-        soft = self.enlarge(flat(lighting + detail * share)).permute(0, 2, 3, 1)
-        return tones.apply(soft * night + blocks.float() * (1 - night), slope, black) * 255, kept
+        tone, kept = follow(kept, measure(scene))
+        return self.show(blocks, scene, Tone(*map(each_eye, tone))), kept
+
+    def show(self, blocks: Tensor, scene: Restored, tone: Tone) -> Tensor:
+        # Gain is earned place by place: detail that barely stands over its noise is turned down.
+        signal = self.around(cell_mean(scene.detail.abs())).square() + 1e-6
+        share = signal / (signal + (tone.faint * parts(scene.noise, 1, 1)[1]).square())
+        detail = scene.detail * share
+        detail = detail * (1 - tone.soft) + self.soften(detail) * tone.soft
+        half_size = (scene.lighting + detail - scene.new * tone.sharp) * tone.night
+        levels = self.enlarge(flat(half_size)).permute(0, 2, 3, 1)
+        levels = levels + blocks.float() * (1 - tone.night * (1 - tone.sharp))
+        return tones.apply(levels, tone.log_slope.exp(), tone.black) * 255
 
 
-def measure(lighting: Tensor, detail: Tensor, noise: Tensor) -> Tone:
+def measure(scene: Restored) -> Tone:
     """The tone that suits one pair."""
-    eyes, _, rows, columns = lighting.shape
-    lighting, detail, noise = (each[:, :, 1::4] for each in (lighting, detail, noise))
+    eyes, _, rows, columns = scene.lighting.shape
+    lighting, detail, noise = (each[:, :, 1::4] for each in scene[:3])
 
     def of_pair(maps: Tensor) -> Tensor:
         return maps.reshape(eyes // 2, -1)
@@ -72,9 +106,13 @@ def measure(lighting: Tensor, detail: Tensor, noise: Tensor) -> Tone:
     day = torch.maximum(_ramp(log_level.exp(), DAY_LEVELS), _ramp(strength, DAY_DETAIL))
     night = torch.maximum(1 - day, _ramp(before / strength, NOISY_SHARES))
     megapixels = torch.ones_like(left) * (rows * columns) * 64e-6
-    slope = torch.minimum(ENOUGH_DETAIL / (strength * megapixels.sqrt()), MOST_LIFTED_NOISE / left)
+    supply = strength * megapixels.sqrt() / ENOUGH_DETAIL
+    rich, clean = _ramp(supply, RICH_SHARES), 1 - _ramp(before, CLEAN_NOISES)
+    sharp, soft = (1 - rich) * clean, rich * (1 - CLEAN_SPARES * clean)
+    slope = torch.minimum(1 / supply, MOST_LIFTED_NOISE / left)
     slope = torch.minimum(slope, tones.slope_to(log_level, black)).clamp(min=1.0)
-    return Tone(log_level, black * night, slope.log() * night, night)
+    faint = (1 - sharp) * (FAINT_SHARE * strength / left).clamp(max=MOST_FAINT)
+    return Tone(log_level, black * night, slope.log() * night, night, sharp, soft, faint)
 
 
 def follow(kept: Tensor, measured: Tone) -> tuple[Tone, Tensor]:

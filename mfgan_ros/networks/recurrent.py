@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mfgan_ros.networks.generator import Generator, State, Step, each_eye, health_of
-from mfgan_ros.networks.look import TONE_VALUES, Look
+from mfgan_ros.networks.look import TONE_VALUES, Look, Restored
 from mfgan_ros.networks.motion import Motion
 from mfgan_ros.networks.quantised import Convolution, Rounding, doubling, layer
 from mfgan_ros.networks.resampling import (
@@ -39,13 +39,8 @@ FINEST_GRAIN = 0.15  # grey levels
 INPUT_PEAK = 12.0  # units of local contrast
 
 
-class Restored(NamedTuple):
-    """All in the camera's grey levels, and in cells of 8x8 of its pixels."""
-
-    lighting: Tensor  # what changes over more than about 30 px
-    detail: Tensor  # the rest, denoised
-    noise: Tensor  # the mean error in the new image, and in the running mean
-    new: Tensor
+class Restoration(NamedTuple):
+    scene: Restored
     flows: list[Tensor]
     state: State
 
@@ -79,17 +74,13 @@ class Recurrent(Generator):
         return Contract(32, state)
 
     def step(self, blocks: Tensor, state: State, dt: Tensor) -> Step:
-        restored = self.restore(blocks, state, dt)
-        enhanced, tone = self.look(blocks, *restored[:3], state["tone"])
-        state = restored.state | {"tone": tone}
+        scene, _, state = self.restore(blocks, state, dt)
+        enhanced, tone = self.look(blocks, scene, state["tone"])
         # Every layer feeds one of these, which are far smaller than the image.
-        return Step(
-            enhanced,
-            state,
-            health_of(tone, restored.detail[:, :, :1], state["notes"], state["flow"]),
-        )
+        healthy = health_of(tone, scene.detail[:, :, :1], state["notes"], state["flow"])
+        return Step(enhanced, state | {"tone": tone}, healthy)
 
-    def restore(self, blocks: Tensor, state: State, dt: Tensor) -> Restored:
+    def restore(self, blocks: Tensor, state: State, dt: Tensor) -> Restoration:
         """The scene as the camera would have shown it without noise."""
         new = self.halve(blocks)
         flows = self._flows(new, state, dt)
@@ -126,7 +117,8 @@ class Recurrent(Generator):
             "flow": flows[-1].detach(),
             "interval": dt,
         }
-        return Restored(lighting, kept * texture + added * unit, noise * unit, new, flows, state)
+        scene = Restored(lighting, kept * texture + added * unit, noise * unit, new)
+        return Restoration(scene, flows, state)
 
     def _flows(self, new: Tensor, state: State, dt: Tensor) -> list[Tensor]:
         # Motion goes on as it was, and further across a dropped frame.

@@ -18,15 +18,14 @@ FAINTEST = 0.03  # grey levels
 def supervised(generator: Recurrent, clips: Clips) -> tuple[dict[str, Tensor], Tensor]:
     """The terms, and the last restored pair in 0..1."""
     steps = list(generator.unrolled(generator.restore, clips.noisy / 255, clips.dt))
-    scene = flat(torch.cat([step.lighting + step.detail for step in steps]))
-    new = flat(torch.cat([step.new for step in steps]))
+    lighting, detail, noise, new = map(torch.cat, zip(*(step.scene for step in steps), strict=True))
+    scene, new = flat(lighting + detail), flat(new)
     mean = torch.cat([step.state["mean"] for step in steps])
     clean = functional.avg_pool2d(clips.target.float().flatten(0, 2)[:, None], 2)
     # An error that a tracker would notice: it grows with the input's noise, and with brightness.
     unit = 0.25 * (new - clean).abs().mean((2, 3), keepdim=True) + 0.01 * clean + 0.15
     error = (scene - clean) / unit
     flows = [torch.cat(level) for level in zip(*(step.flows for step in steps), strict=True)]
-    noise = torch.cat([step.noise for step in steps])
     total = (
         _size(_smoothed(error))
         + 0.2 * _size(error)
