@@ -11,18 +11,35 @@ stills:
   - {files: "nuimages_day/*", weight: 2.5}
 stages:
   - weights: &weights {supervised: 1, grid: 1, temporal: 0.3, stereo: 0.3}
-    steps: 4000
+    steps: 5000
     optimiser: muon
     learning_rate: 0.004
-    decay_share: 0.4
-    simulated_batch: 16
-    simulated_crop_px: 320
-    recurrent_frames: 6
+    decay_share: 0.5
+    simulated_batch: 3
+    simulated_crop_px: 192
+    recurrent_frames: 4
   - weights: *weights
-    steps: 4001
+    steps: 1800
     optimiser: muon
-    learning_rate: 0.003
-    decay_share: 0.7
-    simulated_batch: 12
-    simulated_crop_px: 320
-    recurrent_frames: 14
+    learning_rate: 0.0015
+    decay_share: 0.9
+    simulated_batch: 2
+    simulated_crop_px: 224
+    recurrent_frames: 10
+  - weights: *weights
+    steps: 2000
+    optimiser: muon
+    learning_rate: 0.0015
+    decay_share: 1
+    simulated_batch: 3
+    simulated_crop_px: 192
+    recurrent_frames: 7
+  - weights: *weights
+    steps: 400
+    optimiser: muon
+    learning_rate: 0.0002
+    decay_share: 1
+    simulated_batch: 2
+    simulated_crop_px: 224
+    recurrent_frames: 8
+    int8: true

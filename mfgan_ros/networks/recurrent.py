@@ -190,4 +190,6 @@ class Denoiser(nn.Module):
         features = self.refine(self.round_fine((fine + self.up(middle)).relu()))
         noise, notes = parts(self.remark(features).float(), 2, NOTES)
         kept = self.keep(features).float().sigmoid()
-        return kept, self.add(features).float(), (noise - 1).exp(), notes.tanh()
+        added = self.add(features).float()
+        pattern = added.mean((2, 3), keepdim=True)  # repeats with the cells: a false landmark
+        return kept, added - (pattern - cell_mean(pattern)), (noise - 1).exp(), notes.tanh()
