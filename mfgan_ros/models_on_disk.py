@@ -11,8 +11,8 @@ from mfgan_ros.errors import MfganError
 FORMAT = 2
 METADATA_KEY = "mfgan"
 CHECKPOINT_SUFFIX = ".safetensors"
-SHIPPED_MODEL = (Path(__file__).parent / "models" / "light.safetensors").resolve()
-LIGHT_MODEL = SHIPPED_MODEL.with_name("light.safetensors")
+SHIPPED_MODEL = (Path(__file__).parent / "models" / "recurrent.safetensors").resolve()
+LIGHT_MODEL = SHIPPED_MODEL.with_name("light.safetensors")  # the default of release 0.1.0
 PRECISIONS = ("float32", "float16", "int8")
 
 

@@ -32,9 +32,12 @@ RICH_SHARES = 0.4, 0.6
 # Grey levels of noise in the input, between which the detail beyond half size is given up.
 CLEAN_NOISES = 0.6, 1.0
 CLEAN_SPARES = 0.4  # of the further softening, since a clean image's fine texture is real
-MOST_LIFTED_NOISE = 12.0  # grey levels in the running mean, before it is denoised
+MOST_LIFTED_NOISE = 7.5  # grey levels in the running mean, before it is denoised
 # A place keeps half its detail if it has this share of the image's mean, or so many times its noise.
 FAINT_SHARE, MOST_FAINT = 1.3, 2.0
+# Where noise outweighs detail by these shares, the denoiser leaves too few corners for ORB-SLAM to
+# start. A steeper curve would lose DSO, so the detail alone is raised.
+MURKY_SHARES, MOST_MURK = (1.7, 4.4), 4.5
 # Night fades into day between these typical grey levels, or between these amounts of detail.
 DAY_LEVELS, DAY_DETAIL = (28.0, 50.0), (3.2, 4.0)
 NOISY_SHARES = 0.45, 0.8  # noise over detail, between which a bright image comes to count as night
@@ -61,6 +64,7 @@ class Tone(NamedTuple):
     sharp: Tensor  # 1 keeps the input's finest detail
     soft: Tensor  # 1 softens further
     faint: Tensor  # the detail that keeps half, over the noise at its place
+    murk: Tensor  # detail gains so many times more than the lighting does
 
 
 TONE_VALUES = len(Tone._fields) + 1  # and the number of pairs that it rests on
@@ -82,7 +86,7 @@ class Look(nn.Module):
         # Gain is earned place by place: detail that barely stands over its noise is turned down.
         signal = self.around(cell_mean(scene.detail.abs())).square() + 1e-6
         share = signal / (signal + (tone.faint * parts(scene.noise, 1, 1)[1]).square())
-        detail = scene.detail * share
+        detail = scene.detail * (share + tone.murk)
         detail = detail * (1 - tone.soft) + self.soften(detail) * tone.soft
         half_size = (scene.lighting + detail - scene.new * tone.sharp) * tone.night
         levels = self.enlarge(flat(half_size)).permute(0, 2, 3, 1)
@@ -112,7 +116,8 @@ def measure(scene: Restored) -> Tone:
     slope = torch.minimum(1 / supply, MOST_LIFTED_NOISE / left)
     slope = torch.minimum(slope, tones.slope_to(log_level, black)).clamp(min=1.0)
     faint = (1 - sharp) * (FAINT_SHARE * strength / left).clamp(max=MOST_FAINT)
-    return Tone(log_level, black * night, slope.log() * night, night, sharp, soft, faint)
+    murk = MOST_MURK * _ramp(left / strength, MURKY_SHARES)
+    return Tone(log_level, black * night, slope.log() * night, night, sharp, soft, faint, murk)
 
 
 def follow(kept: Tensor, measured: Tone) -> tuple[Tone, Tensor]:
