@@ -192,11 +192,16 @@ def training() -> Iterator[Row]:
     yield ["Recipe", "Steps", "Whole, s", "A step, ms"]
     with night_and_day(CAMERA, 12) as (night, day):
         stills = [Stills(files=str(day / "image_0" / "*"))]
-        supervised = Recipe(format=1, stills=stills, stages=read_recipe("light").stages[:1])
+        stages = read_recipe("recurrent").stages[:1]
+        supervised = Recipe(format=1, generator="recurrent", stills=stills, stages=stages)
         (recipe := day.with_name("supervised.yaml")).write_text(supervised.model_dump_json())
         for name, steps, arguments in (
             ("adapt", 100, ["--night", night, "--day", day]),
-            ("light, first stage", 250, [recipe]),  # its pool of simulated clips must fill first
+            (
+                "recurrent, first stage",
+                250,
+                [recipe],
+            ),  # its pool of clips must fill first
         ):
             output = day.with_name(f"{name}.safetensors")
             whole = command("train", *arguments, "--steps", steps, "--output", output)[0]
@@ -207,7 +212,7 @@ def training() -> Iterator[Row]:
 def step_seconds(stage: Path) -> float:
     """By the run's own log: the mean between its last two validations."""
     log = EventAccumulator(str(stage)).Reload()
-    start, end = log.Scalars("validation/grey_levels")[-2], log.Scalars("simulated/supervised")[-1]
+    start, end = log.Scalars("validation/supervised")[-2], log.Scalars("simulated/supervised")[-1]
     return float((end.wall_time - start.wall_time) / (end.step - start.step))
 
 

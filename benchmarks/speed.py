@@ -52,11 +52,12 @@ def against_resnet(arguments: argparse.Namespace) -> None:
         checkpoint = Path(folder, "resnet.safetensors")
         save_generator(Resnet(), checkpoint)
         export(checkpoint, "float16", export_path(checkpoint, "float32"))
-        enhancers = {"light": StereoEnhancer(), "resnet": StereoEnhancer(checkpoint)}
+        enhancers = {"shipped": StereoEnhancer(), "resnet": StereoEnhancer(checkpoint)}
         timings = time_side_by_side(enhancers, night_pairs(320, 192), arguments.repeats)
     for name, (ms, _) in timings.items():
         print(f"320x192, {name} on {enhancers[name].backend}: {ms:.2f} ms, {1e3 / ms:.0f} pairs/s")
-    print(f"light is {timings['resnet'].median_ms / timings['light'].median_ms:.0f} times as fast")
+    lead = timings["resnet"].median_ms / timings["shipped"].median_ms
+    print(f"The shipped model is {lead:.0f} times as fast")
 
 
 def start_up(arguments: argparse.Namespace) -> None:

@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 import pytest
 from made_images import corners, day_pair, difference, night_pair
-from row_matches import matched_cells
 
+from benchmarks.results import moving_scenes
 from mfgan_ros import StereoEnhancer
 from mfgan_ros.errors import MfganError
-from mfgan_ros.models_on_disk import PRECISIONS, SHIPPED_MODEL, export_path
+from mfgan_ros.evaluation.true_matches import Referee
+from mfgan_ros.models_on_disk import LIGHT_MODEL, PRECISIONS, SHIPPED_MODEL, export_path
 from mfgan_ros.night import Night
 from mfgan_ros.timing import night_pairs
 
@@ -29,6 +30,11 @@ def enhancer(shipped):
 def alone(enhancer, left, right):
     enhancer.reset()
     return enhancer(left, right)
+
+
+def settled(enhancer, night, frames=15):
+    """The last output for a scene that stands still under fresh noise."""
+    return [enhancer(*night(*day_pair())) for _ in range(frames)][-1]
 
 
 def correlation(a, b):
@@ -66,9 +72,48 @@ threading.Thread(target=work).start()
     assert done.stdout == "(480, 640, 3)\n", done.stderr
 
 
-def test_daylight_is_left_nearly_alone(enhancer):
-    day = day_pair()
-    assert correlation(enhancer(*day)[0], day[0]) > 0.98
+def test_daylight_comes_out_as_it_went_in(enhancer):
+    for index in range(3):
+        assert np.array_equal(enhancer(*day_pair(index)), day_pair(index))
+
+
+def test_the_past_lowers_the_noise_of_a_moving_camera(enhancer):
+    def disagreement(first):
+        """Between two runs over one drive, each with noise of its own."""
+        runs = []
+        for night in Night(200, seed=0), Night(200, seed=1):
+            enhancer.reset()
+            last = [enhancer(*night(*day_pair(index))) for index in range(first, 10)][-1][0]
+            runs.append(last - cv2.GaussianBlur(last.astype(np.float32), (0, 0), 6))
+        return 1 - correlation(*runs)
+
+    assert disagreement(first=0) < 0.7 * disagreement(first=9)
+
+
+def test_a_moving_lamp_leaves_no_trail_and_does_not_lag(enhancer):
+    lamp = moving_scenes.crossing(lambda: enhancer.reset() or enhancer, moving_scenes.LAMP, 2)
+    assert lamp.trail_percent < moving_scenes.MOST_TRAIL_PERCENT
+    assert lamp.offset_px < moving_scenes.MOST_OFFSET_PX
+
+
+def test_the_tone_is_back_within_five_frames_of_glare(enhancer):
+    night = Night(100)
+    before = settled(enhancer, night)[0].mean()
+    enhancer(*np.full((2, 192, 320), 255, np.uint8))
+    assert settled(enhancer, night, 5)[0].mean() == pytest.approx(before, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("model", "backend"),
+    [(LIGHT_MODEL, "torch"), *((export_path(LIGHT_MODEL, each), "cpu") for each in PRECISIONS)],
+)
+def test_a_model_of_format_1_runs_with_its_past(model, backend):
+    assert b'format": 1' in model.read_bytes().replace(b"\\", b"")
+    old, pair = StereoEnhancer(model, backend, threads=1), night_pair(darkness=300)
+    without_past = old(*pair)
+    assert without_past[0].mean() > 3 * pair[0].mean()
+    alone(old, *(np.roll(eye, 160, axis=1) for eye in pair))
+    assert difference(old(*pair), without_past).mean() > 0.2
 
 
 @pytest.mark.parametrize(("width", "height"), [(1241, 376), (321, 241), (16, 16), (1, 1)])
@@ -192,6 +237,7 @@ def test_blank_scenes_get_no_texture_in_any_precision(scene):
 @pytest.mark.parametrize("radius", [5, 16], ids=["lamp", "headlights"])
 def test_a_flickering_light_leaves_the_rest_as_bright(enhancer, radius):
     night, levels = Night(100), []
+    settled(enhancer, night)
     for frame in range(8):
         pair = night(*day_pair())
         for eye in pair if frame % 2 else ():
@@ -203,12 +249,13 @@ def test_a_flickering_light_leaves_the_rest_as_bright(enhancer, radius):
 def test_an_eye_one_stop_darker_matches_no_worse(enhancer):
     day = day_pair(0, 640, 360)
     pair = Night(30)(*day)[0], Night(60, seed=1)(*day)[1]
-    assert matched_cells(*enhancer(*pair)) >= matched_cells(*pair)
+    referee = Referee(*pair)
+    assert referee(*enhancer(*pair)).count >= referee(*pair).count
 
 
 def test_ten_minutes_of_standstill_do_not_creep(enhancer):
     pair = [eye[128:160, 128:160] for eye in night_pair()]
-    first = enhancer(*pair)
+    first = [enhancer(*pair) for _ in range(100)][-1]  # once it has gathered all the light it can
     for _ in range(6000):
         last = enhancer(*pair)
     assert difference(first, last).max() <= 1

@@ -30,17 +30,17 @@ ENOUGH_DETAIL = 2.9
 # Between these shares of enough, there come to be corners to spare. Softening keeps the steadiest.
 RICH_SHARES = 0.4, 0.6
 # Grey levels of noise in the input, between which the detail beyond half size is given up.
-CLEAN_NOISES = 0.6, 1.0
+CLEAN_NOISES = 0.7, 1.1
 CLEAN_SPARES = 0.4  # of the further softening, since a clean image's fine texture is real
-MOST_LIFTED_NOISE = 7.5  # grey levels in the running mean, before it is denoised
-# A place keeps half its detail if it has this share of the image's mean, or so many times its noise.
-FAINT_SHARE, MOST_FAINT = 1.3, 2.0
+MOST_LIFTED_NOISE = 22.0  # grey levels, if none of the input's noise were removed
+# A place keeps half its detail if it has this share of the mean detail, or of its own noise.
+FAINT_SHARE, MOST_FAINT = 0.7, 1.0
 # Where noise outweighs detail by these shares, the denoiser leaves too few corners for ORB-SLAM to
 # start. A steeper curve would lose DSO, so the detail alone is raised.
-MURKY_SHARES, MOST_MURK = (1.7, 4.4), 4.5
+MURKY_SHARES, MOST_MURK = (4.7, 12.3), 4.5
 # Night fades into day between these typical grey levels, or between these amounts of detail.
 DAY_LEVELS, DAY_DETAIL = (28.0, 50.0), (3.2, 4.0)
-NOISY_SHARES = 0.45, 0.8  # noise over detail, between which a bright image comes to count as night
+NOISY_SHARES = 0.55, 0.9  # noise over detail, between which a bright image comes to count as night
 STEADY_RATE, MOST_CREEP = 0.05, 0.03  # of the difference, and as a log ratio, a frame
 SUDDEN_CHANGE = 0.5, 1.0  # log ratios of the level, between which the tone comes to jump
 
@@ -113,10 +113,10 @@ def measure(scene: Restored) -> Tone:
     supply = strength * megapixels.sqrt() / ENOUGH_DETAIL
     rich, clean = _ramp(supply, RICH_SHARES), 1 - _ramp(before, CLEAN_NOISES)
     sharp, soft = (1 - rich) * clean, rich * (1 - CLEAN_SPARES * clean)
-    slope = torch.minimum(1 / supply, MOST_LIFTED_NOISE / left)
+    slope = torch.minimum(1 / supply, MOST_LIFTED_NOISE / before)
     slope = torch.minimum(slope, tones.slope_to(log_level, black)).clamp(min=1.0)
     faint = (1 - sharp) * (FAINT_SHARE * strength / left).clamp(max=MOST_FAINT)
-    murk = MOST_MURK * _ramp(left / strength, MURKY_SHARES)
+    murk = MOST_MURK * _ramp(before / strength, MURKY_SHARES)
     return Tone(log_level, black * night, slope.log() * night, night, sharp, soft, faint, murk)
 
 

@@ -65,10 +65,12 @@ class TensorRtStream:
         shapes = inputs | contract.outputs(*size)
         self._sizes = {n: math.prod(shapes[n]) * np.dtype(dtype_of(n)).itemsize for n in shapes}
         self._addresses = {name: self._queue.device_memory(self._sizes[name]) for name in shapes}
-        self._sent, self._fetched = (
-            {n: self._queue.pinned_array(shapes[n], dtype_of(n)) for n in names if n in shapes}
-            for names in (("pair", "dt"), ("enhanced", contract.health))
-        )
+
+        def pinned(*names: str) -> dict[str, Any]:
+            known = filter(shapes.__contains__, names)
+            return {n: self._queue.pinned_array(shapes[n], dtype_of(n)) for n in known}
+
+        self._sent, self._fetched = pinned("pair", "dt"), pinned("enhanced", contract.health)
         self.pair = self._sent["pair"]
         for name, shape in inputs.items():
             _succeeded(self._context.set_input_shape(name, shape), f"set the shape of {name}")

@@ -90,7 +90,7 @@ def train_deepvo(network: Network, runs: Sequence[Run], steps: int, progress_fil
     for step in bar:
         clips, motions = draw_clips(runs, np.random.default_rng([rank(), step]))
         loss = motion_loss(network(clips.to(device)), motions.to(device))
-        descent.take(loss, step)
+        descent.take(descent.gradients(loss), step)
         bar.set_postfix(loss=loss.item(), refresh=False)
         if progress.is_due(last=step + 1 == steps):
             progress.save(step + 1, network=network.state_dict(), optimiser=optimiser.state_dict())

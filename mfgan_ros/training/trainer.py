@@ -78,7 +78,8 @@ class Trainer:
             with self._mixed_precision():
                 groups["critic"] = {name: objectives.criticism(*judged[name]) for name in judged}
             critics_loss = self.stage.weights.adversarial * sum(groups["critic"].values())
-            self._descents[1].take(self._descents[1].gradients(critics_loss), step)
+            descent = self._descents[1]
+            descent.take(descent.gradients(torch.as_tensor(critics_loss)), step)
         return {f"{g}/{name}": term.detach() for g in groups for name, term in groups[g].items()}
 
     @torch.no_grad()

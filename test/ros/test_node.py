@@ -10,11 +10,12 @@ from ros_rig import BAD_HEADERS, PERIOD_NS, Rig, message, same_pixels
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from row_matches import matched_cells
 from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 
 from mfgan_ros import StereoEnhancer, images
+from mfgan_ros.evaluation.baselines import blur
+from mfgan_ros.evaluation.true_matches import Referee
 from mfgan_ros.recordings import open_recording
 from mfgan_ros.ros.messages import EYES, header_at
 
@@ -252,7 +253,7 @@ def test_diagnostics_account_for_every_image(rig):
 def test_robotcar_night_comes_out_matchable(rig, data):
     infos = [rig.node.create_publisher(CameraInfo, f"{eye}/camera_info", 10) for eye in EYES]
     rig.wait(lambda: all(publisher.get_subscription_count() for publisher in infos))
-    cells = {}
+    counts = []
     for frame in open_recording(data / "test" / "robotcar_night_pairs").frames():
         sent = [message(image, images.encode(image)[0]) for image in frame[:2]]
         pair = rig.exchange(*sent, stamp_ns=rig.stamp_ns + 10**9)
@@ -263,5 +264,6 @@ def test_robotcar_night_comes_out_matchable(rig, data):
             publisher.publish(info)
             rig.wait(lambda info=info, received=received: info in received)
         if "00001" in frame.name:
-            cells = matched_cells(*frame[:2]), matched_cells(*map(images.decode, pair))
-    assert cells[1] >= 2 * cells[0]
+            views = frame[:2], map(blur, frame[:2]), map(images.decode, pair)
+            counts = [Referee(*frame[:2])(*each).count for each in views]
+    assert counts[2] >= max(counts[:2])

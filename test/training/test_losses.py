@@ -2,12 +2,14 @@ import pytest
 import torch
 from made_images import day_pair
 
+from mfgan_ros.errors import MfganError
 from mfgan_ros.networks.light import Light
+from mfgan_ros.networks.recurrent import Recurrent
 from mfgan_ros.training import losses, objectives
 from mfgan_ros.training.footage import Video
 from mfgan_ros.training.losses import Flows
 from mfgan_ros.training.recipe import Stage, Weights
-from mfgan_ros.training.simulated import SimulatedNights
+from mfgan_ros.training.simulated import SimulatedClips, SimulatedNights
 from mfgan_ros.training.stills import Album
 
 PAIR = torch.rand(1, 2, 24, 32, generator=torch.Generator().manual_seed(0))
@@ -47,16 +49,25 @@ def test_a_block_pattern_is_punished_and_an_offset_is_not():
 
 def test_simulated_clips_are_seeded_and_their_flow_is_true():
     stage = Stage(weights=Weights(supervised=1), steps=1, simulated_frames=3, simulated_crop_px=64)
-    clips, again = (SimulatedNights([Album(day_pair())], stage, [0]).batch(5) for _ in range(2))
+    source = SimulatedClips([Album(day_pair())], stage, [0], Light())
+    clips, again = (SimulatedNights(source, torch.device("cpu")).batch(5) for _ in range(2))
     assert torch.equal(clips.noisy, again.noisy)
-    backward = clips._replace(shifts=-clips.shifts).flows()
-    assert (
-        losses.temporal(*clips.target, clips.flows()) < losses.temporal(*clips.target, backward) / 3
+    turned = clips.flow * torch.tensor([-1, -1, 1])[:, None, None]
+    backward = clips._replace(flow=turned, disparity=-clips.disparity).flows()
+    true, wrong = (
+        losses.consistency(clips.target.float() / 255, each) for each in (clips.flows(), backward)
     )
-    assert (
-        losses.stereo(clips.target[-1], clips.flows())
-        < losses.stereo(clips.target[-1], backward) / 3
-    )
+    assert true["temporal"] < wrong["temporal"] / 3
+    assert true["stereo"] < wrong["stereo"] / 3
+
+
+@pytest.mark.parametrize(
+    ("generator", "frames"), [(Light, "simulated_frames"), (Recurrent, "recurrent_frames")]
+)
+def test_a_temporal_weight_that_would_do_nothing_is_refused(generator, frames):
+    stage = Stage(weights=Weights(supervised=1, temporal=1), steps=1, **{frames: 1})
+    with pytest.raises(MfganError, match=f"temporal weight needs {frames}"):
+        SimulatedClips([Album(day_pair())], stage, [0], generator())
 
 
 def test_fake_that_is_darker_than_black_leaves_the_cycle_finite():

@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,7 +17,7 @@ from mfgan_ros.networks.checkpoint import build_generator, load_generator
 from mfgan_ros.training import loop, progress
 from mfgan_ros.training.data import TrainingData
 from mfgan_ros.training.footage import Reel
-from mfgan_ros.training.recipe import Footage, Recipe, Stage, Weights
+from mfgan_ros.training.recipe import Footage, Recipe, Stage, Weights, read_recipe
 from mfgan_ros.training.trainer import Trainer
 
 PAPER = Weights(adversarial=1, cycle=10, temporal=3, stereo=3)
@@ -49,10 +51,11 @@ def weights_of(network):
     return torch.cat([weight.detach().flatten() for weight in network.parameters()])
 
 
-def test_supervised_training_lowers_the_validation_error(root, tmp_path):
-    small = {"simulated_crop_px": 32, "simulated_frames": 1}
+@pytest.mark.parametrize("network", ["light", "recurrent"])
+def test_supervised_training_lowers_the_validation_error(root, tmp_path, network):
+    small = {"simulated_crop_px": 32, "simulated_frames": 1, "recurrent_frames": 2}
     stage = Stage(weights=Weights(supervised=1), steps=60, learning_rate=0.005, **small)
-    generator, recipe, data = prepared(recipe_of(stage), root, tmp_path)
+    generator, recipe, data = prepared(recipe_of(stage, generator=network), root, tmp_path)
     trainer = Trainer(generator, recipe, stage, data, [0])
     before = trainer.validation_error()
     for step in range(trainer.steps):
@@ -61,7 +64,8 @@ def test_supervised_training_lowers_the_validation_error(root, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "network", [{"generator": "light"}, {"generator": "resnet", "layers": {"width": 4}}]
+    "network",
+    [{"generator": "recurrent"}, {}, {"generator": "resnet", "layers": {"width": 4}}],
 )
 def test_the_papers_step_trains_all_four_networks_in_both_directions(root, tmp_path, network):
     stage = Stage(weights=PAPER, epochs=2, crop_px=64)
@@ -98,6 +102,26 @@ def test_a_killed_run_resumes_to_the_same_weights(root, tmp_path, monkeypatch):
     other = recipe.model_copy(update={"seed": 1})
     with pytest.raises(MfganError, match="another recipe"):
         loop.train(*prepared(other, root, tmp_path), tmp_path / "cut")
+
+
+def test_a_resume_on_other_images_is_refused(root, tmp_path):
+    recipe = recipe_of(Stage(weights=PAPER, steps=1, crop_px=32))
+    loop.train(*prepared(recipe, root, tmp_path), tmp_path / "run")
+    moved = shutil.copytree(root, tmp_path / "moved")
+    loop.train(*prepared(recipe, moved, tmp_path), tmp_path / "run")
+    cv2.imwrite(str(moved / "day" / "left" / "0.png"), day_pair(5, 192, 144)[0])
+    with pytest.raises(MfganError, match="other images"):
+        loop.train(*prepared(recipe, moved, tmp_path), tmp_path / "run")
+
+
+def test_a_recipe_and_progress_of_format_1_resume(root, tmp_path, caplog):
+    stored = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "run" / "stage1")
+    recipe = read_recipe(str(stored / "recipe.yaml"))
+    assert loop.began_with_light(tmp_path / "run")
+    with caplog.at_level("INFO", "mfgan_ros"):
+        loop.train(*prepared(recipe, root, tmp_path), tmp_path / "run")
+    assert "resumes after step 2" in caplog.text
+    assert progress.read_progress(stored / "progress.pt")["step"] == 4
 
 
 def test_a_changed_default_stops_a_resume_and_a_missing_key_does_not(root, tmp_path):
