@@ -41,7 +41,7 @@ MURKY_SHARES, MOST_MURK = (4.7, 12.3), 4.5
 # Night fades into day between these typical grey levels, or between these amounts of detail.
 DAY_LEVELS, DAY_DETAIL = (28.0, 50.0), (3.2, 4.0)
 NOISY_SHARES = 0.55, 0.9  # noise over detail, between which a bright image comes to count as night
-STEADY_RATE, MOST_CREEP = 0.05, 0.03  # of the difference, and as a log ratio, a frame
+STEADY_RATE, MOST_CREEP = 0.04, 0.03  # of the difference, and as a log ratio, a frame
 SUDDEN_CHANGE = 0.5, 1.0  # log ratios of the level, between which the tone comes to jump
 
 
@@ -124,16 +124,17 @@ def follow(kept: Tensor, measured: Tone) -> tuple[Tone, Tensor]:
     """The tone to use, and what to keep.
 
     The kept tone only creeps. While the light is far from it, as in a tunnel or a frame of glare,
-    the measured one is used, so nothing has to be undone when the light comes back.
+    the measured one is used, so nothing has to be undone when the light comes back. In the first
+    pairs, while the running mean fills up, it moves faster.
     """
     steady, pairs = kept.split([len(measured), 1], 1)
     change = torch.cat(measured, 1) - steady
-    starting = (2 / (pairs + 2) - STEADY_RATE).relu() / (1 - STEADY_RATE)  # the mean fills up
+    starting = ((3 / (pairs + 3)).square() - STEADY_RATE).relu() / (1 - STEADY_RATE)
     sudden = _ramp(change[:, :1].abs(), SUDDEN_CHANGE) * pairs.clamp(max=1.0)
     creep = (STEADY_RATE * change).clamp(-MOST_CREEP, MOST_CREEP)
     steady = steady + creep + starting * (1 - sudden) * (change - creep)
     tone = steady + sudden * (torch.cat(measured, 1) - steady)
-    return Tone(*tone.split(1, 1)), torch.cat([steady, (pairs + 1).clamp(max=2 / STEADY_RATE)], 1)
+    return Tone(*tone.split(1, 1)), torch.cat([steady, (pairs + 1).clamp(max=1 / STEADY_RATE)], 1)
 
 
 def _ramp(value: Tensor, between: tuple[float, float]) -> Tensor:

@@ -22,9 +22,9 @@ from mfgan_ros.runtimes.self_check import MEAN_TOLERANCE, WORST_TOLERANCE
 
 FLOAT16 = export_path(SHIPPED_MODEL, "float16")
 # TensorRT-RTX accepts more than TensorRT 10.3 does. All these are in that version's list.
-OPERATORS = """Abs Add Cast Clip Concat Conv Div Exp Gather Gemm Greater Log Min Mul
-Reciprocal ReduceMean ReduceMin Relu Reshape Resize Round Shape Slice Split Squeeze
-Sub Transpose Unsqueeze Where"""
+OPERATORS = """Abs Add AveragePool Cast Clip Concat Conv Div Exp Expand GridSample Identity Less
+Log Max Min Mul Pad Pow Range Reciprocal ReduceMean ReduceMin ReduceSum Relu Reshape Resize Round
+Shape Sigmoid Slice Softmax Split Sqrt Squeeze Sub Tanh Transpose Unsqueeze"""
 CLIP = [[eye[100:164, 100:196] for eye in night_pair(index)] for index in range(3)]
 
 build_plan = engines.build_plan

@@ -52,6 +52,7 @@ def test_simulated_clips_are_seeded_and_their_flow_is_true():
     source = SimulatedClips([Album(day_pair())], stage, [0], Light())
     clips, again = (SimulatedNights(source, torch.device("cpu")).batch(5) for _ in range(2))
     assert torch.equal(clips.noisy, again.noisy)
+    clips.flow[:, :, :, 2] *= clips.flow[:, :, :, :2].norm(dim=3) > 1  # standstill has no direction
     turned = clips.flow * torch.tensor([-1, -1, 1])[:, None, None]
     backward = clips._replace(flow=turned, disparity=-clips.disparity).flows()
     true, wrong = (
