@@ -12,6 +12,8 @@ orbslam3: *ros2_ports
 
 dso:  # dso_ros is monocular, through ros1_bridge
   left: image
+  parameters:
+    look: steady
 
 stella_vslam:
   left: camera/left/image_raw

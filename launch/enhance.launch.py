@@ -48,6 +48,7 @@ PARAMETERS = {
     "backend": str,
     "threads": int,
     "input_bits": int,
+    "look": str,
     "enabled": bool,
     "output_encoding": str,
     "input_reliability": str,

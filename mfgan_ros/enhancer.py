@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +18,7 @@ from mfgan_ros.errors import BackendError, MfganError
 from mfgan_ros.models_on_disk import find_model
 from mfgan_ros.runtimes import Stream
 from mfgan_ros.runtimes.choice import FASTEST_FIRST, Choice
+from mfgan_ros.runtimes.contract import Cues
 from mfgan_ros.setting import setting
 from mfgan_ros.stamps import continues
 
@@ -46,6 +48,11 @@ class EnhancerSettings:
     )
     threads: int = setting(0, "CPU threads; 0 takes up to four", range=(0, 256))
     input_bits: int = setting(0, "the depth of 16-bit input; 0 finds it", range=(0, 16))
+    look: str = setting(
+        "corners",
+        "in the deepest dark, steady gives up corners for DSO",
+        choices=("corners", "steady"),
+    )
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -65,11 +72,17 @@ class StereoEnhancer:
     """
 
     def __init__(
-        self, model: str | Path = "", backend: str = "auto", threads: int = 0, input_bits: int = 0
+        self,
+        model: str | Path = "",
+        backend: str = "auto",
+        threads: int = 0,
+        input_bits: int = 0,
+        look: str = "corners",
     ) -> None:
-        EnhancerSettings(str(model), backend, threads, input_bits)
+        EnhancerSettings(str(model), backend, threads, input_bits, look)
         self.model_path = find_model(model)
         self._runtime = Choice(backend, self.model_path, threads)
+        self._steady = look == "steady"
         self._to_bytes = BitDepth(input_bits)
         self._helper = None if threads == 1 else ThreadPoolExecutor(1)
         self._streams: dict[tuple[int, int], Stream] = {}  # by size; the last is in use
@@ -98,6 +111,8 @@ class StereoEnhancer:
         last = self._last_stamp
         enhanced = self._step(stream, 0.0 if last is None or stamp is None else stamp - last)
         self._last_stamp = stamp
+        if pair[0].ndim == 3 and not cv2.norm(enhanced.ravel(), stream.pair.ravel(), cv2.NORM_INF):
+            return pair[0].copy(), pair[1].copy()  # nothing changed, so all the colour is kept
         return self._for_both_eyes(_read_blocks, pair, enhanced)
 
     def prepare(self, width: int, height: int) -> Stream:
@@ -137,7 +152,7 @@ class StereoEnhancer:
 
     def _step(self, stream: Stream, dt: float) -> Image:
         try:
-            enhanced, healthy = stream.step(dt)
+            enhanced, healthy = stream.step(Cues(dt, self._steady))
         except (BackendError, RuntimeError) as error:
             self._streams.clear()
             raise BackendError(f"the {self.backend} backend failed: {error}") from error

@@ -13,6 +13,7 @@ from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.true_matches import Referee
 from mfgan_ros.models_on_disk import LIGHT_MODEL, PRECISIONS, SHIPPED_MODEL, export_path
 from mfgan_ros.night import Night
+from mfgan_ros.recordings.rendered import RenderedDrive
 from mfgan_ros.timing import night_pairs
 
 
@@ -72,9 +73,11 @@ threading.Thread(target=work).start()
     assert done.stdout == "(480, 640, 3)\n", done.stderr
 
 
-def test_daylight_comes_out_as_it_went_in(enhancer):
+@pytest.mark.parametrize("colour", [False, True])
+def test_daylight_comes_out_as_it_went_in(enhancer, colour):
     for index in range(3):
-        assert np.array_equal(enhancer(*day_pair(index)), day_pair(index))
+        pair = RenderedDrive(320, 192).frame(index)[:2] if colour else day_pair(index)
+        assert np.array_equal(enhancer(*pair), pair)
 
 
 def test_the_past_lowers_the_noise_of_a_moving_camera(enhancer):
@@ -88,6 +91,16 @@ def test_the_past_lowers_the_noise_of_a_moving_camera(enhancer):
         return 1 - correlation(*runs)
 
     assert disagreement(first=0) < 0.7 * disagreement(first=9)
+
+
+def test_the_steady_look_differs_only_in_the_deepest_dark(enhancer):
+    def contrast(image):
+        return (image - cv2.GaussianBlur(image.astype(np.float32), (0, 0), 6)).std()
+
+    steady = StereoEnhancer(backend="cpu", threads=1, look="steady")
+    dim, darkest = night_pair(darkness=30), night_pair(darkness=2000)
+    assert np.array_equal(alone(steady, *dim), alone(enhancer, *dim))
+    assert contrast(alone(steady, *darkest)[0]) < contrast(alone(enhancer, *darkest)[0]) / 2
 
 
 def test_a_moving_lamp_leaves_no_trail_and_does_not_lag(enhancer):
@@ -290,7 +303,9 @@ def test_sizes_past_the_limit_are_refused(enhancer, shape):
         enhancer(*np.zeros((2, *shape), np.uint8))
 
 
-@pytest.mark.parametrize("setting", [{"backend": "cuda"}, {"threads": -1}, {"input_bits": 17}])
+@pytest.mark.parametrize(
+    "setting", [{"backend": "cuda"}, {"threads": -1}, {"input_bits": 17}, {"look": "nice"}]
+)
 def test_bad_settings_are_named(setting):
     with pytest.raises(MfganError, match=next(iter(setting))):
         StereoEnhancer(**setting)

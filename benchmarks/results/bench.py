@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -48,8 +48,13 @@ class Bench:
         return model_method(StereoEnhancer(self.model_file, "cpu", threads=1))
 
     @cached_property
-    def model_without_past(self) -> Method:
-        return methods.without_past(self.model)
+    def steady_model(self) -> Method:
+        enhancer = StereoEnhancer(self.model_file or "", "cpu", threads=1, look="steady")
+        return replace(model_method(enhancer), name=f"{self.model.name}, steady")
+
+    def model_for(self, system: str) -> Method:
+        """With the look that `consumer:=` chooses."""
+        return self.steady_model if system == "dso" else self.model
 
     @cached_property
     def model_digest(self) -> str:

@@ -24,11 +24,12 @@ def daylight(bench: Bench) -> Section:
     untouched = {system: measure(system, UNTOUCHED) for system in bench.systems}
     section = Section(["System", "Method", "Daylight drift", "Day, night, day"])
     for system, (their_drifts, their_run) in untouched.items():
-        our_drifts, our_run = measure(system, bench.model)
+        model = bench.model_for(system)
+        our_drifts, our_run = measure(system, model)
         ours, theirs = mean(our_drifts), mean(their_drifts)
         error = stdev(a - b for a, b in zip(our_drifts, their_drifts, strict=True)) / RUNS**0.5
         section.rows.append([system, UNTOUCHED.name, f"{theirs:.2f}%", _outcome(their_run)])
-        section.rows.append([system, bench.model.name, f"{ours:.2f}%", _outcome(our_run)])
+        section.rows.append([system, model.name, f"{ours:.2f}%", _outcome(our_run)])
         section.target(
             ours <= theirs + MARGIN_POINTS,
             f"with {system}, daylight drift at most {MARGIN_POINTS} points above untouched: "

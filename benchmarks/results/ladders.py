@@ -6,6 +6,7 @@ from itertools import islice
 from statistics import mean
 
 from benchmarks.results.bench import Bench
+from benchmarks.results.methods import without_past
 from benchmarks.results.scenes import Scene
 from benchmarks.results.section import Section
 from benchmarks.results.tracking import SCORING, Run
@@ -89,9 +90,10 @@ def limits(bench: Bench, system: str) -> Section:
     for method in UNTOUCHED, ALIGNED_GAMMA:
         ladder.limit(method)
     daylight = mean(capped_drift(bench.run(system, UNTOUCHED, day)) for day, _ in ladder.nights)
-    ours = ladder.limit(bench.model)
+    looks = {model: ladder.limit(model) for model in (bench.model, bench.model_for(system))}
+    ours = looks[bench.model_for(system)]
     section = Section(["Runs that track", *map(_times, STEPS), "Limit"])
-    section.rows += map(ladder.row, [*ladder.single_frame_baselines, ALIGNED_GAMMA, bench.model])
+    section.rows += map(ladder.row, [*ladder.single_frame_baselines, ALIGNED_GAMMA, *looks])
     section.target(ours >= TARGETS[system], f"a limit of {TARGETS[system]}x: {_times(ours)}")
     section.target(
         ours >= max(2 * theirs, STEPS[0]),
@@ -120,9 +122,10 @@ def past(bench: Bench) -> Section:
         reached = warm_and_cold(system, ALIGNED_GAMMA)
         section.rows.append([system, ALIGNED_GAMMA.name, *map(_times, reached), ""])
     for system in bench.systems:
-        warm, cold = warm_and_cold(system, bench.model)
-        alone = Ladder.on_kitti(bench, system).limit(bench.model_without_past)
-        section.rows.append([system, bench.model.name, *map(_times, (warm, cold, alone))])
+        model = bench.model_for(system)
+        warm, cold = warm_and_cold(system, model)
+        alone = Ladder.on_kitti(bench, system).limit(without_past(model))
+        section.rows.append([system, model.name, *map(_times, (warm, cold, alone))])
         section.target(
             warm > 0 and 2 * alone <= warm,
             f"with {system} and no past, half the limit or less: {_times(alone)} against "
@@ -145,7 +148,8 @@ def _around_the_limit(ladders: list[Ladder]) -> Section:
     section = Section(["System", "Best baseline", "Its limit", "Steps", "It fails", "mfgan fails"])
     rivals = list(map(_best_baseline, ladders))
     for ladder, (best, limit, steps) in zip(ladders, rivals, strict=True):
-        theirs, ours = (_failures_on(ladder, each, steps) for each in (best, ladder.bench.model))
+        model = ladder.bench.model_for(ladder.system)
+        theirs, ours = (_failures_on(ladder, each, steps) for each in (best, model))
         counts = [f"{count} of {len(steps) * len(ladder.nights)}" for count in (theirs, ours)]
         shown = ", ".join(map(_times, steps))
         section.rows.append([ladder.system, best.name, _times(limit), shown, *counts])

@@ -36,8 +36,8 @@ class FlatStep(nn.Module):
         contract = self.generator.contract()
         inputs = dict(zip(contract.inputs(1, 1), tensors, strict=True))
         state = {name: inputs[previous(name)] for name in contract.state}
-        dt = inputs.get("dt", torch.zeros(1, 1))
-        enhanced, state, healthy = self.generator.step_on_bytes(inputs["pair"], state, dt)
+        cues = inputs.get("cues", torch.empty(0))
+        enhanced, state, healthy = self.generator.step_on_bytes(inputs["pair"], state, cues)
         return enhanced, healthy, *(state[name] for name in contract.state)
 
 

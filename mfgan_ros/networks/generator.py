@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from mfgan_ros.blocks import BLOCK_PX
 from mfgan_ros.networks.quantised import runs_in_int8
-from mfgan_ros.runtimes.contract import Contract
+from mfgan_ros.runtimes.contract import Contract, Cues
 
 State = dict[str, Tensor]
 
@@ -34,14 +34,14 @@ class Generator(nn.Module, ABC):
     def contract(self) -> Contract: ...
 
     @abstractmethod
-    def step(self, blocks: Tensor, state: State, dt: Tensor) -> Step:
-        """Enhance the blocks of one pair. `dt` is (batch, 1) seconds, 0 if unknown."""
+    def step(self, blocks: Tensor, state: State, cues: Tensor) -> Step:
+        """Enhance the blocks of one pair. `cues` has one row of `Cues` for each pair."""
 
-    def step_on_bytes(self, blocks: Tensor, state: State, dt: Tensor) -> Step:
+    def step_on_bytes(self, blocks: Tensor, state: State, cues: Tensor) -> Step:
         """`step` as a runtime calls it: uint8 blocks in, and the same out."""
         # TensorRT takes uint8 only in a cast at the graph's edge, while the int8 graph for CPUs
         # is much faster if it is bytes that are sliced.
-        step = self.step(blocks if runs_in_int8(self) else blocks.float(), state, dt)
+        step = self.step(blocks if runs_in_int8(self) else blocks.float(), state, cues)
         return step._replace(enhanced=step.enhanced.clamp(0.0, 255.0).round().byte())
 
     def forward(self, clip: Tensor, first: int = 0) -> Tensor:
@@ -49,16 +49,17 @@ class Generator(nn.Module, ABC):
         (height, width), multiple = clip.shape[-2:], self.contract().size_multiple_px
         margins = 0, -width % multiple, 0, -height % multiple, 0, 0
         clip = functional.pad(clip, margins, "replicate")
-        steps = list(self.unrolled(self.step, clip, clip.new_zeros(*clip.shape[:2], 1)))
+        cues = clip.new_zeros(*clip.shape[:2], len(Cues._fields))
+        steps = list(self.unrolled(self.step, clip, cues))
         enhanced = torch.stack([to_pairs(step.enhanced) for step in steps[first:]])
         return enhanced[..., :height, :width]
 
-    def unrolled(self, step: Callable[..., Any], clip: Tensor, dts: Tensor) -> Iterator[Any]:
+    def unrolled(self, step: Callable[..., Any], clip: Tensor, cues: Tensor) -> Iterator[Any]:
         """Each result of `step` over a clip, given the state of the result before it."""
         frames = [to_blocks(pairs) for pairs in clip]
         state = self.first_state(frames[0])
-        for blocks, dt in zip(frames, dts, strict=True):
-            result = step(blocks, state, dt)
+        for blocks, cue in zip(frames, cues, strict=True):
+            result = step(blocks, state, cue)
             state = result.state
             yield result
 

@@ -22,22 +22,23 @@ from mfgan_ros.networks.resampling import (
     taps,
 )
 
-SOFTENING_PX, FURTHER_SOFTENING_PX = 1.2, 1.8
+SOFTENING_PX, FURTHER_SOFTENING_PX = 1.05, 1.9
 STRONG_DETAIL = 8.0  # grey levels; a stronger edge gives no more corners
 # ORB-SLAM spends a fixed budget of features. Once the image has enough detail to fill it, more gain
 # only swaps strong corners for weak ones. This is that much detail, in an image of a megapixel.
 ENOUGH_DETAIL = 2.9
 # Between these shares of enough, there come to be corners to spare. Softening keeps the steadiest.
-RICH_SHARES = 0.4, 0.6
+RICH_SHARES = 0.39, 0.55
+RICH_THRIFT = 0.12  # such an image also does with this much less gain
 # Grey levels of noise in the input, between which the detail beyond half size is given up.
 CLEAN_NOISES = 0.7, 1.1
-CLEAN_SPARES = 0.4  # of the further softening, since a clean image's fine texture is real
+LEAST_SHARP = 0.2  # of a clean image's finest detail; monocular ORB-SLAM starts on nothing else
 MOST_LIFTED_NOISE = 22.0  # grey levels, if none of the input's noise were removed
 # A place keeps half its detail if it has this share of the mean detail, or of its own noise.
 FAINT_SHARE, MOST_FAINT = 0.7, 1.0
 # Where noise outweighs detail by these shares, the denoiser leaves too few corners for ORB-SLAM to
-# start. A steeper curve would lose DSO, so the detail alone is raised.
-MURKY_SHARES, MOST_MURK = (4.7, 12.3), 4.5
+# start. So the detail alone is raised, except in the steady look: it adds to DSO's residuals.
+MURKY_SHARES, MOST_MURK = (4.7, 12.3), 7.0
 # Night fades into day between these typical grey levels, or between these amounts of detail.
 DAY_LEVELS, DAY_DETAIL = (28.0, 50.0), (3.2, 4.0)
 NOISY_SHARES = 0.55, 0.9  # noise over detail, between which a bright image comes to count as night
@@ -77,9 +78,12 @@ class Look(nn.Module):
         self.soften = Filter(separable(taps(gaussian(FURTHER_SOFTENING_PX / 8), 4, 4)))
         self.around = blur(1.3, reach=2)
 
-    def forward(self, blocks: Tensor, scene: Restored, kept: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, blocks: Tensor, scene: Restored, kept: Tensor, steady: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """The enhanced blocks, and what to keep of the tone."""
         tone, kept = follow(kept, measure(scene))
+        tone = tone._replace(murk=tone.murk * (1 - steady))
         return self.show(blocks, scene, Tone(*map(each_eye, tone))), kept
 
     def show(self, blocks: Tensor, scene: Restored, tone: Tone) -> Tensor:
@@ -112,12 +116,12 @@ def measure(scene: Restored) -> Tone:
     megapixels = torch.ones_like(left) * (rows * columns) * 64e-6
     supply = strength * megapixels.sqrt() / ENOUGH_DETAIL
     rich, clean = _ramp(supply, RICH_SHARES), 1 - _ramp(before, CLEAN_NOISES)
-    sharp, soft = (1 - rich) * clean, rich * (1 - CLEAN_SPARES * clean)
-    slope = torch.minimum(1 / supply, MOST_LIFTED_NOISE / before)
+    sharp = clean * (1 - (1 - LEAST_SHARP) * rich)
+    slope = torch.minimum(1 / (supply * (1 + RICH_THRIFT * rich)), MOST_LIFTED_NOISE / before)
     slope = torch.minimum(slope, tones.slope_to(log_level, black)).clamp(min=1.0)
     faint = (1 - sharp) * (FAINT_SHARE * strength / left).clamp(max=MOST_FAINT)
-    murk = MOST_MURK * _ramp(before / strength, MURKY_SHARES)
-    return Tone(log_level, black * night, slope.log() * night, night, sharp, soft, faint, murk)
+    murk = MOST_MURK * _ramp(before / strength, MURKY_SHARES) ** 1.5
+    return Tone(log_level, black * night, slope.log() * night, night, sharp, rich, faint, murk)
 
 
 def follow(kept: Tensor, measured: Tone) -> tuple[Tone, Tensor]:
@@ -127,14 +131,14 @@ def follow(kept: Tensor, measured: Tone) -> tuple[Tone, Tensor]:
     the measured one is used, so nothing has to be undone when the light comes back. In the first
     pairs, while the running mean fills up, it moves faster.
     """
-    steady, pairs = kept.split([len(measured), 1], 1)
-    change = torch.cat(measured, 1) - steady
+    slow, pairs = kept.split([len(measured), 1], 1)
+    change = torch.cat(measured, 1) - slow
     starting = ((3 / (pairs + 3)).square() - STEADY_RATE).relu() / (1 - STEADY_RATE)
     sudden = _ramp(change[:, :1].abs(), SUDDEN_CHANGE) * pairs.clamp(max=1.0)
     creep = (STEADY_RATE * change).clamp(-MOST_CREEP, MOST_CREEP)
-    steady = steady + creep + starting * (1 - sudden) * (change - creep)
-    tone = steady + sudden * (torch.cat(measured, 1) - steady)
-    return Tone(*tone.split(1, 1)), torch.cat([steady, (pairs + 1).clamp(max=1 / STEADY_RATE)], 1)
+    slow = slow + creep + starting * (1 - sudden) * (change - creep)
+    tone = slow + sudden * (torch.cat(measured, 1) - slow)
+    return Tone(*tone.split(1, 1)), torch.cat([slow, (pairs + 1).clamp(max=1 / STEADY_RATE)], 1)
 
 
 def _ramp(value: Tensor, between: tuple[float, float]) -> Tensor:

@@ -73,9 +73,10 @@ class Recurrent(Generator):
         }
         return Contract(32, state)
 
-    def step(self, blocks: Tensor, state: State, dt: Tensor) -> Step:
+    def step(self, blocks: Tensor, state: State, cues: Tensor) -> Step:
+        dt, steady = cues.split(1, 1)
         scene, _, state = self.restore(blocks, state, dt)
-        enhanced, tone = self.look(blocks, scene, state["tone"])
+        enhanced, tone = self.look(blocks, scene, state["tone"], steady)
         # Every layer feeds one of these, which are far smaller than the image.
         healthy = health_of(tone, scene.detail[:, :, :1], state["notes"], state["flow"])
         return Step(enhanced, state | {"tone": tone}, healthy)

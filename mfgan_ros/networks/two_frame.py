@@ -24,9 +24,9 @@ class TwoFrame(Generator):
 
     def contract(self) -> Contract:
         state = {"features": self.features, "tone": Kept(1, 3), "has_past": Kept(1, 1)}
-        return Contract(self.size_multiple_px, state, takes_dt=False)
+        return Contract(self.size_multiple_px, state, takes_cues=False)
 
-    def step(self, blocks: Tensor, state: State, dt: Tensor) -> Step:
+    def step(self, blocks: Tensor, state: State, cues: Tensor) -> Step:
         measured, has_past = tones.measure(blocks.detach()), state["has_past"]
         tone = torch.where(has_past > 0, tones.follow(state["tone"], measured), measured)
         encoded = self.encode(blocks.float(), tone)

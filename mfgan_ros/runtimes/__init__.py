@@ -4,6 +4,7 @@ import os
 from typing import Protocol
 
 from mfgan_ros.blocks import Bytes
+from mfgan_ros.runtimes.contract import Cues
 
 MAX_AUTOMATIC_THREADS = 4  # more gain little, and SLAM needs the cores
 
@@ -13,11 +14,8 @@ class Stream(Protocol):
 
     pair: Bytes  # the blocks that the next step reads
 
-    def step(self, dt: float) -> tuple[Bytes, bool]:
-        """The enhanced blocks, valid until the next step, and whether all values were finite.
-
-        `dt` is the seconds since the previous pair, or 0 if that is not known.
-        """
+    def step(self, cues: Cues) -> tuple[Bytes, bool]:
+        """The enhanced blocks, valid until the next step, and whether all values were finite."""
 
     def reset(self) -> None: ...
 

@@ -1,6 +1,6 @@
 """All that a runtime knows of a generator: the names and shapes of one step's tensors.
 
-A step takes `pair`, `dt` and `previous_NAME` for each NAME in the state, and gives `enhanced`,
+A step takes `pair`, `cues` and `previous_NAME` for each NAME in the state, and gives `enhanced`,
 `healthy` and each NAME. The first state is zeros.
 """
 
@@ -13,6 +13,13 @@ from numpy.typing import NDArray
 from mfgan_ros.blocks import BLOCK_PX
 
 Shapes = dict[str, tuple[int, ...]]
+
+
+class Cues(NamedTuple):
+    """What a step is told beside the images."""
+
+    dt: float = 0.0  # seconds since the previous pair; 0 if that is not known
+    steady: float = 0.0  # 1 for a direct method such as DSO, 0 for one that needs corners
 
 
 class Kept(NamedTuple):
@@ -31,7 +38,7 @@ class Kept(NamedTuple):
 class Contract:
     size_multiple_px: int
     state: dict[str, Kept]
-    takes_dt: bool = True
+    takes_cues: bool = True
     health: str = "healthy"  # the output that `is_healthy` reads
 
     @classmethod
@@ -40,14 +47,14 @@ class Contract:
         if metadata["format"] == 1:
             features = Kept(*(stored[f"feature_{key}"] for key in Kept._fields))
             state = {"features": features, "summary": Kept(1, 4)}
-            return cls(stored["size_multiple_px"], state, takes_dt=False, health="summary")
+            return cls(stored["size_multiple_px"], state, takes_cues=False, health="summary")
         state = {name: Kept(*kept) for name, kept in stored["state"].items()}
         return cls(**stored | {"state": state})
 
     def inputs(self, width: int, height: int) -> Shapes:
         shapes = self.outputs(width, height)
-        dt: Shapes = {"dt": (1, 1)} if self.takes_dt else {}
-        return {"pair": shapes["enhanced"]} | dt | {previous(n): shapes[n] for n in self.state}
+        cues: Shapes = {"cues": (1, len(Cues._fields))} if self.takes_cues else {}
+        return {"pair": shapes["enhanced"]} | cues | {previous(n): shapes[n] for n in self.state}
 
     def outputs(self, width: int, height: int) -> Shapes:
         rows, columns = (size + -size % self.size_multiple_px for size in (height, width))

@@ -10,7 +10,7 @@ from mfgan_ros.blocks import Bytes
 from mfgan_ros.errors import MfganError
 from mfgan_ros.models_on_disk import METADATA_KEY, digest, find_export, read_metadata
 from mfgan_ros.runtimes import thread_count
-from mfgan_ros.runtimes.contract import Contract, is_healthy, previous
+from mfgan_ros.runtimes.contract import Contract, Cues, is_healthy, previous
 
 # Importing OpenVINO imports its model converter, which reports usage over the network. The
 # runtime needs no converter and carries on without one.
@@ -65,10 +65,10 @@ class CpuStream:
     """Two requests take turns, each writing the state that the other reads, so none is copied."""
 
     def __init__(self, compiled: Any, contract: Contract, width: int, height: int) -> None:
-        self._contract, self._dt = contract, np.zeros((1, 1), np.float32)
+        self._contract, self._cues = contract, np.array([Cues()], np.float32)
         shapes = contract.outputs(width, height)
         self.pair, self._enhanced = (np.zeros(shapes["enhanced"], np.uint8) for _ in range(2))
-        shared: dict[str, Any] = {"pair": self.pair, "dt": self._dt, "enhanced": self._enhanced}
+        shared: dict[str, Any] = {"pair": self.pair, "cues": self._cues, "enhanced": self._enhanced}
         one, other = (
             {name: np.zeros(shapes[name], np.float32) for name in shapes.keys() - shared}
             for _ in range(2)
@@ -81,9 +81,9 @@ class CpuStream:
                 request.set_tensor(name, openvino.Tensor(arrays[name], shared_memory=True))
             self._turns.append((request, before, after))
 
-    def step(self, dt: float) -> tuple[Bytes, bool]:
+    def step(self, cues: Cues) -> tuple[Bytes, bool]:
         request, _, after = self._turns[0]
-        self._dt.fill(dt)
+        self._cues[0] = cues
         request.infer(share_outputs=True)
         self._turns.reverse()
         return self._enhanced, is_healthy(after[self._contract.health])

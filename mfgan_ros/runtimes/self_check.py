@@ -6,6 +6,7 @@ import numpy as np
 from mfgan_ros.blocks import BLOCK_PX, Bytes, pack
 from mfgan_ros.errors import BackendError
 from mfgan_ros.runtimes import Stream
+from mfgan_ros.runtimes.contract import Cues
 
 # Grey levels. Half precision stays well inside both.
 MEAN_TOLERANCE, WORST_TOLERANCE = 1.0, 16
@@ -32,7 +33,7 @@ def require_agreement(stream: Stream, reference: Stream, name: str) -> None:
         for eye in range(2):
             pack(night_pattern(width, height, eye, 40 + 4 * time, time), stream.pair[eye])
         reference.pair[:] = stream.pair
-        error = abs(stream.step(0.1)[0].astype(np.int16) - reference.step(0.1)[0])
+        error = abs(stream.step(Cues(0.1))[0].astype(np.int16) - reference.step(Cues(0.1))[0])
         if error.mean() > MEAN_TOLERANCE or error.max() > WORST_TOLERANCE:
             raise BackendError(
                 f"{name} is wrong: on pair {time + 1} of a test pattern it differs from the CPU "

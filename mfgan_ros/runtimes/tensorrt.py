@@ -8,7 +8,7 @@ import numpy as np
 
 from mfgan_ros.blocks import Bytes
 from mfgan_ros.errors import BackendError
-from mfgan_ros.runtimes.contract import Contract, dtype_of, is_healthy, previous
+from mfgan_ros.runtimes.contract import Contract, Cues, dtype_of, is_healthy, previous
 from mfgan_ros.runtimes.cpu import CpuRuntime
 from mfgan_ros.runtimes.cuda import Gpu, Queue
 from mfgan_ros.runtimes.engines import CachedPlan, start_loader
@@ -70,7 +70,7 @@ class TensorRtStream:
             known = filter(shapes.__contains__, names)
             return {n: self._queue.pinned_array(shapes[n], dtype_of(n)) for n in known}
 
-        self._sent, self._fetched = pinned("pair", "dt"), pinned("enhanced", contract.health)
+        self._sent, self._fetched = pinned("pair", "cues"), pinned("enhanced", contract.health)
         self.pair = self._sent["pair"]
         for name, shape in inputs.items():
             _succeeded(self._context.set_input_shape(name, shape), f"set the shape of {name}")
@@ -82,10 +82,10 @@ class TensorRtStream:
         self._graph = self._queue.record(self._enqueue)
         self.reset()
 
-    def step(self, dt: float) -> tuple[Bytes, bool]:
+    def step(self, cues: Cues) -> tuple[Bytes, bool]:
         self._gpu.enter()
-        if self._contract.takes_dt:
-            self._sent["dt"].fill(dt)
+        if self._contract.takes_cues:
+            self._sent["cues"][0] = cues
         self._queue.replay(self._graph)
         self._queue.wait()
         return self._fetched["enhanced"], is_healthy(self._fetched[self._contract.health])

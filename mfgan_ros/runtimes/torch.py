@@ -10,7 +10,7 @@ from mfgan_ros.models_on_disk import CHECKPOINT_SUFFIX
 from mfgan_ros.networks.checkpoint import load_generator
 from mfgan_ros.networks.cuda_graph import record
 from mfgan_ros.networks.generator import Generator
-from mfgan_ros.runtimes.contract import is_healthy
+from mfgan_ros.runtimes.contract import Cues, is_healthy
 
 
 class TorchRuntime:
@@ -35,14 +35,15 @@ class TorchStream:
         self._pair, self._enhanced = (
             torch.zeros(shape, dtype=torch.uint8, pin_memory=on_gpu) for _ in range(2)
         )
-        self._dt, self._healthy = (torch.zeros(1, 1, pin_memory=on_gpu) for _ in range(2))
+        self._cues = torch.zeros(1, len(Cues._fields), pin_memory=on_gpu)
+        self._healthy = torch.zeros(1, 1, pin_memory=on_gpu)
         self._state = generator.first_state(self._pair.to(self._device))
         self.pair = self._pair.numpy()
         self._graph = record(self._enqueue)[0] if on_gpu else None
         self.reset()
 
-    def step(self, dt: float) -> tuple[Bytes, bool]:
-        self._dt.fill_(dt)
+    def step(self, cues: Cues) -> tuple[Bytes, bool]:
+        self._cues.numpy()[0] = cues
         if self._graph is None:
             self._enqueue()
         else:
@@ -57,8 +58,8 @@ class TorchStream:
             kept.zero_()
 
     def _enqueue(self) -> None:
-        pair, dt = (each.to(self._device, non_blocking=True) for each in (self._pair, self._dt))
-        enhanced, state, healthy = self._generator.step_on_bytes(pair, self._state, dt)
+        pair, cues = (each.to(self._device, non_blocking=True) for each in (self._pair, self._cues))
+        enhanced, state, healthy = self._generator.step_on_bytes(pair, self._state, cues)
         for name, kept in self._state.items():
             kept.copy_(state[name])
         self._enhanced.copy_(enhanced.contiguous(), non_blocking=True)

@@ -94,7 +94,7 @@ class Recipe(Section):
     stages: list[Stage] = []
     extends: str = ""  # a shipped recipe, which gives every key that this one leaves out
     start: str = ""  # a checkpoint, or "shipped"; empty for a new `generator`
-    generator: Literal["recurrent", "light", "resnet"] = "light"
+    generator: Literal["recurrent", "light", "resnet"] = "light"  # as stored recipes expect
     layers: dict[str, PositiveInt] = {}  # the generator's widths, where not its defaults
     critic_width: PositiveInt = 64
     seed: Annotated[int, Field(ge=0)] = 0
