@@ -8,8 +8,10 @@ import pytest
 from commands import run
 from made_paths import slam_command
 
+from mfgan_ros.bit_depth import BitDepth
 from mfgan_ros.cli import main
 from mfgan_ros.odometry.pixels import as_grey_bytes
+from mfgan_ros.recordings import open_recording
 from mfgan_ros.recordings.kitti import write_kitti
 from mfgan_ros.recordings.rendered import STEP_M, RenderedDrive
 
@@ -125,8 +127,9 @@ def test_16_bits_reach_the_baselines_as_they_reach_the_model(drive, tmp_path):
     options = ["--command", slam_command(tmp_path, body), "--runs", 1, "--baselines"]
     assert run("evaluate", "deep", *options) == 0
     untouched = min((tmp_path / "seen").iterdir())
-    seen, day = (cv2.imread(str(max(f.glob("image_0/*"))), 0) for f in (untouched, drive))
-    assert cv2.absdiff(seen, day).mean() < 1
+    to_bytes = BitDepth()
+    for_the_model = [to_bytes(*frame[:2]) for frame in open_recording("deep").frames()][-1][0]
+    assert np.array_equal(cv2.imread(str(max(untouched.glob("image_0/*"))), 0), for_the_model)
 
 
 def test_identical_eyes_are_named_and_get_no_stereo_figures(drive, tmp_path, capsys):

@@ -80,7 +80,8 @@ def test_the_report_says_which_systems_are_monocular(options, tmp_path):
 
 
 def test_the_comparison_has_each_system_with_and_without_enhancement(options, tmp_path, capsys):
-    benchmark.main(["drive", "--system", "dso", "--system", "deepvo", "--plots", "out", *options])
+    options += ["--plots", "out", "--darkness", "40"]  # daylight would pass through unchanged
+    benchmark.main(["drive", "--system", "dso", "--system", "deepvo", *options])
     rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines()[2:]]
     runs = [(name, method) for name in ("dso", "deepvo") for method in ("untouched", "mfgan")]
     assert [(row[1], row[3]) for row in rows] == [*runs, ("mean motion", "")]

@@ -5,7 +5,7 @@ from commands import run
 from made_images import day_pair, night_pair
 
 from mfgan_ros.evaluation.held_out import compare_models, verdict
-from mfgan_ros.models_on_disk import SHIPPED_MODEL
+from mfgan_ros.models_on_disk import LIGHT_MODEL, SHIPPED_MODEL
 from mfgan_ros.recordings import Recording, StereoFrame
 
 
@@ -45,6 +45,7 @@ def test_a_ruined_model_fails_the_command_and_is_not_offered(tmp_path, capsys, m
                 (tmp_path / domain / eye).mkdir(parents=True, exist_ok=True)
                 cv2.imwrite(str(tmp_path / domain / eye / f"{number}.png"), image)
     footage = ["--night", tmp_path / "night", "--day", tmp_path / "day"]
+    footage += ["--model", LIGHT_MODEL]  # which exports in seconds
     assert run("train", *footage, "--output", tmp_path / "mine.safetensors") == 1
     printed = capsys.readouterr().out
     assert "Do not deploy" in printed and "model:=" not in printed
