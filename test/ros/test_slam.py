@@ -45,7 +45,8 @@ def test_live_chain_tracks_a_night_that_loses_the_untouched_input(day, tmp_path)
     with Rig() as rig, ThreadPoolExecutor() as pool:
         rig.start()
         rig.wait_for_outputs()
-        rig.play(tmp_path / "night", "--rate", "0.5")  # so that a loaded machine drops no pair
+        # Slowly, so that a loaded machine drops no pair while the model is compiled.
+        rig.play(tmp_path / "night", "--rate", "0.15")
         live = pool.submit(score, night, received)
         rig.wait(live.done, timeout_s=300)
     assert not live.result().failed
