@@ -16,6 +16,7 @@ from mfgan_ros.ros.messages import EYES, header_at, image_message
 
 _FRAME_ID = "left_camera"  # for both eyes: image_geometry measures the baseline in one frame
 _TICK_S = 0.01
+_COMPILING_S = 2.0  # the node learns the image size from the first pair, and then compiles
 _LONGEST_PAUSE_S = 2.0  # RobotCar's chunks lie minutes apart
 
 logger = logging.getLogger(__name__)
@@ -32,11 +33,13 @@ class Player:
         self._clock = node.create_publisher(Clock, "/clock", 1) if clock else None
         self._last_ns: int | None = None
         self._due, self._period_s = 0.0, 0.1
+        self._pause_s = 0.0  # after the next pair
 
     def wait_for_subscribers(self, count: int) -> None:
         """Discovery takes a moment, and what is published before it is lost."""
         topics = " and ".join(publisher.topic_name for publisher in self._images)
         remind_at = time.monotonic() + 3
+        self._pause_s = _COMPILING_S if count else 0.0
         while any(publisher.get_subscription_count() < count for publisher in self._images):
             if time.monotonic() > remind_at:
                 logger.info("waiting for a subscriber to %s (--wait-for 0 does not)", topics)
@@ -52,6 +55,8 @@ class Player:
             self._wait_until(frame.stamp_ns)
             for publisher, message in zip(self._images + self._infos, messages, strict=True):
                 publisher.publish(message)
+            time.sleep(self._pause_s)
+            self._pause_s = 0.0
 
     def finish(self) -> None:
         for publisher in self._images + self._infos:
