@@ -197,11 +197,7 @@ def training() -> Iterator[Row]:
         (recipe := day.with_name("supervised.yaml")).write_text(supervised.model_dump_json())
         for name, steps, arguments in (
             ("adapt", 100, ["--night", night, "--day", day]),
-            (
-                "recurrent, first stage",
-                250,
-                [recipe],
-            ),  # its pool of clips must fill first
+            ("recurrent, first stage", 250, [recipe]),  # its pool of clips must fill first
         ):
             output = day.with_name(f"{name}.safetensors")
             whole = command("train", *arguments, "--steps", steps, "--output", output)[0]
