@@ -10,7 +10,7 @@ demo: .venv/.demo
 test: .venv/.test
 	$(BIN)/python -m pytest
 	@if /sbin/ldconfig -p | grep -q libcuda.so.1; then \
-	  MFGAN_TEST_GPU=0 $(BIN)/python -m pytest test/runtimes -k real_gpu; fi
+	  MFGAN_TEST_GPU=0 $(BIN)/python -m pytest test/model/runtimes -k real_gpu; fi
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -12,10 +12,11 @@ from pathlib import Path
 import cv2
 import torch
 
-from mfgan_ros.enhancer import Image, StereoEnhancer
+from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.evaluation.baselines import UNTOUCHED, Method
 from mfgan_ros.evaluation.survey import survey
-from mfgan_ros.networks.checkpoint import build_generator
+from mfgan_ros.image import Image
+from mfgan_ros.model.networks.checkpoint import build_generator
 from mfgan_ros.recordings import open_recording
 from mfgan_ros.recordings.darkened import darkened
 from mfgan_ros.training.data import TrainingData

@@ -20,10 +20,11 @@ import numpy as np
 
 from benchmarks.graph import Rig, cpu_seconds, megabytes, message
 from benchmarks.sizes import SIZES
-from mfgan_ros import StereoEnhancer, images
+from mfgan_ros import StereoEnhancer
+from mfgan_ros.camera import encodings
+from mfgan_ros.evaluation.timing import night_pairs, time_side_by_side
 from mfgan_ros.odometry import OrbSlam3, run_odometry
 from mfgan_ros.recordings.rendered import RenderedDrive
-from mfgan_ros.timing import night_pairs, time_side_by_side
 
 RATE_HZ, MAX_LOSS = 16, 0.05
 PATIENT_MS = 60_000  # as a stall timeout: no pair is timed that the stand-in filter served
@@ -60,7 +61,7 @@ class Camera(NamedTuple):
     def own_ms(self, threads: int = 0) -> float:
         """The Python call alone, back to back, with the demosaicing if there is any."""
         enhancer: Any = StereoEnhancer(threads=threads)
-        calls: Any = {"": lambda *pair: enhancer(*map(images.decode, pair))}
+        calls: Any = {"": lambda *pair: enhancer(*map(encodings.decode, pair))}
         return time_side_by_side(calls, self.messages(), repeats=20)[""].median_ms
 
 
@@ -84,7 +85,7 @@ def stream(rig: Rig, camera: Camera, rate_hz: float, seconds: float) -> Run:
         while (remaining_s := deadline - time.monotonic()) > 0:
             rig.executor.spin_once(remaining_s)
             while all(rig.output):
-                stamps = [images.stamp_ns(eye[0]) for eye in rig.output]
+                stamps = [encodings.stamp_ns(eye[0]) for eye in rig.output]
                 for eye, stamp in zip(rig.output, stamps, strict=True):
                     if stamp == min(stamps):
                         del eye[0]

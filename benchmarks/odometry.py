@@ -19,12 +19,12 @@ from mfgan_ros.cli.systems import CAMERAS, add_system_options, read_systems
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation import plots
 from mfgan_ros.evaluation.baselines import UNTOUCHED, model_method
-from mfgan_ros.evaluation.metrics import aligned
 from mfgan_ros.evaluation.score import Scoring, score_track
+from mfgan_ros.geometry.metrics import aligned
+from mfgan_ros.geometry.trajectory import Trajectory, associate, rigid
 from mfgan_ros.odometry import System, Track, run_odometry
 from mfgan_ros.recordings import Recording
 from mfgan_ros.recordings.darkened import darkened
-from mfgan_ros.recordings.trajectory import Trajectory, associate, rigid
 
 COLUMNS = "Recording|System|Cameras|Input|Tracked|ATE (m)|RPE (m)|RPE (deg)|Drift (%)|ms a pair"
 

@@ -22,9 +22,9 @@ import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from mfgan_ros import StereoEnhancer
-from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Image
-from mfgan_ros.night import Night
+from mfgan_ros.geometry.trajectory import Trajectory, rigid
+from mfgan_ros.image import Image
+from mfgan_ros.image.colour import luminance
 from mfgan_ros.recordings import InputOptions, Recording, open_recording
 from mfgan_ros.recordings.bags.converting import write_bag
 from mfgan_ros.recordings.darkened import darkened
@@ -33,7 +33,7 @@ from mfgan_ros.recordings.kitti import write_kitti
 from mfgan_ros.recordings.layouts import open_source
 from mfgan_ros.recordings.poses import write_trajectory
 from mfgan_ros.recordings.rendered import RenderedDrive
-from mfgan_ros.recordings.trajectory import Trajectory, rigid
+from mfgan_ros.simulate.night import Night
 from mfgan_ros.training.recipe import Recipe, Stills, read_recipe
 
 CORES = len(os.sched_getaffinity(0))

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mfgan_ros.enhancer import Image
+from mfgan_ros.image import Image
 
 RUNTIMES = ("openvino", "onnxruntime")
 
@@ -145,7 +145,7 @@ class Peer:
 
 
 def _on_openvino(model: bytes, threads: int) -> Callable[[Image], Image]:
-    from mfgan_ros.runtimes.cpu import openvino
+    from mfgan_ros.model.runtimes.cpu import openvino
 
     core = openvino.Core()
     config = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}

@@ -20,11 +20,11 @@ from rclpy.qos import qos_profile_sensor_data
 from tqdm import trange
 
 from benchmarks.graph import BAD_HEADERS, Rig, RunQueueClock, busy_cpu, dark, megabytes, message
-from mfgan_ros import images
-from mfgan_ros.colour import luminance
+from mfgan_ros.camera import encodings
+from mfgan_ros.camera.pairing import LEFT, RIGHT
 from mfgan_ros.evaluation.score import score_track
+from mfgan_ros.image.colour import luminance
 from mfgan_ros.odometry import OrbSlam3, run_odometry
-from mfgan_ros.pairing import LEFT, RIGHT
 from mfgan_ros.recordings import StereoFrame
 from mfgan_ros.recordings.darkened import darkened
 from mfgan_ros.recordings.rendered import RenderedDrive
@@ -59,7 +59,7 @@ class Soak(Rig):
 
     def forget_output(self) -> None:
         for stamps, received in zip(self.came_back, self.output, strict=True):
-            stamps += map(images.stamp_ns, received)
+            stamps += map(encodings.stamp_ns, received)
         super().forget_output()
 
     def step(self, queued_s: RunQueueClock) -> None:
@@ -174,9 +174,11 @@ def track_through_bursts() -> dict[str, bool]:
                     rig.send(left, right, stamp_ns)
         rig.wait_for_pair(rig.stamp_ns)
         filtered = int(rig.wait_for_status()["pairs_filtered"])
-    lefts, rights = ({images.stamp_ns(each): each for each in eye} for eye in rig.output)
+    lefts, rights = ({encodings.stamp_ns(each): each for each in eye} for eye in rig.output)
     frames = [
-        StereoFrame(images.decode(lefts[stamp_ns]), images.decode(rights[stamp_ns]), stamp_ns, "")
+        StereoFrame(
+            encodings.decode(lefts[stamp_ns]), encodings.decode(rights[stamp_ns]), stamp_ns, ""
+        )
         for stamp_ns in sorted(lefts.keys() & rights.keys())
     ]
     track = run_odometry(OrbSlam3(), replace(night, frames=lambda: iter(frames)))

@@ -15,13 +15,14 @@ import cv2
 from benchmarks.peers import PEERS, RUNTIMES, Peer
 from benchmarks.sizes import SIZES
 from mfgan_ros.cli.options import image_size
-from mfgan_ros.enhancer import Enhancer, Image, StereoEnhancer
-from mfgan_ros.models_on_disk import SHIPPED_MODEL, export_path
-from mfgan_ros.networks.checkpoint import save_generator
-from mfgan_ros.networks.export import export
-from mfgan_ros.networks.resnet import Resnet
-from mfgan_ros.runtimes.cpu import CpuRuntime, openvino
-from mfgan_ros.timing import night_pairs, time_side_by_side
+from mfgan_ros.enhancer import Enhancer, StereoEnhancer
+from mfgan_ros.evaluation.timing import night_pairs, time_side_by_side
+from mfgan_ros.image import Image
+from mfgan_ros.model.files import SHIPPED_MODEL, export_path
+from mfgan_ros.model.networks.checkpoint import save_generator
+from mfgan_ros.model.networks.export import export
+from mfgan_ros.model.networks.resnet import Resnet
+from mfgan_ros.model.runtimes.cpu import CpuRuntime, openvino
 
 FIRST_PAIR = (
     "import numpy, mfgan_ros; mfgan_ros.StereoEnhancer()(*numpy.zeros((2, 960, 1280), 'uint8'))"

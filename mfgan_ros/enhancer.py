@@ -5,27 +5,25 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from mfgan_ros.bit_depth import BitDepth
-from mfgan_ros.blocks import pack, unpack
-from mfgan_ros.colour import luminance, recolour
 from mfgan_ros.errors import BackendError, MfganError
-from mfgan_ros.models_on_disk import find_model
-from mfgan_ros.runtimes import Stream
-from mfgan_ros.runtimes.choice import FASTEST_FIRST, Choice
-from mfgan_ros.runtimes.contract import Cues
-from mfgan_ros.setting import setting
-from mfgan_ros.stamps import continues
+from mfgan_ros.image import MAX_SIDE_PX, Image
+from mfgan_ros.image.bit_depth import BitDepth
+from mfgan_ros.image.blocks import pack, unpack
+from mfgan_ros.image.colour import luminance, recolour
+from mfgan_ros.image.stamps import continues
+from mfgan_ros.model.contract import Cues
+from mfgan_ros.model.files import find_model
+from mfgan_ros.model.runtimes import Stream
+from mfgan_ros.model.runtimes.choice import FASTEST_FIRST, Choice
+from mfgan_ros.settings import setting
 
-Image = NDArray[Any]
 Result = TypeVar("Result")
 
-MAX_SIDE_PX = 8192
 KEPT_SIZES = 3  # stay compiled, for a camera that switches between modes
 _WORTH_A_THREAD_BYTES = 2**19
 

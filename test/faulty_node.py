@@ -10,8 +10,8 @@ from pathlib import Path
 from mfgan_ros.cli.node import leave
 from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.errors import BackendError
-from mfgan_ros.files import staged
 from mfgan_ros.ros.node import run_node
+from mfgan_ros.storage.files import staged
 
 FAULT = sys.argv[1]
 

@@ -5,8 +5,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from mfgan_ros.night import Night
 from mfgan_ros.recordings.rendered import RenderedDrive
+from mfgan_ros.simulate.night import Night
 
 
 @cache

@@ -6,8 +6,8 @@ import sys
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from mfgan_ros.geometry.trajectory import Trajectory, rigid
 from mfgan_ros.odometry import Estimate
-from mfgan_ros.recordings.trajectory import Trajectory, rigid
 
 EPOCH_NS = 1_403_715_273_262_142_976
 PERIOD_NS = 100_000_000

@@ -23,7 +23,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import CameraInfo, Image
 
-from mfgan_ros import images
+from mfgan_ros.camera import encodings
 from mfgan_ros.ros.messages import EYES, header_at
 
 MFGAN = [sys.executable, "-m", "mfgan_ros"]
@@ -161,7 +161,7 @@ class Rig:
 
     def wait_for_pair(self, stamp_ns, timeout_s=30):
         def arrived():
-            return all(eye and images.stamp_ns(eye[-1]) == stamp_ns for eye in self.output)
+            return all(eye and encodings.stamp_ns(eye[-1]) == stamp_ns for eye in self.output)
 
         self.wait(arrived, timeout_s)
         return [eye[-1] for eye in self.output]
@@ -171,7 +171,7 @@ class Rig:
             received.clear()
 
     def stamps(self, eye=0):
-        return [images.stamp_ns(image) for image in self.output[eye]]
+        return [encodings.stamp_ns(image) for image in self.output[eye]]
 
     def wait_for_status(self, condition=lambda status: True):
         """The next report that meets the condition, as a dict."""
@@ -198,4 +198,4 @@ class Rig:
 
 
 def same_pixels(image, expected):
-    return np.array_equal(images.decode(image), expected)
+    return np.array_equal(encodings.decode(image), expected)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mfgan_ros.colour import luminance
+from mfgan_ros.image.colour import luminance
 
 
 def matched_cells(left, right):

@@ -10,8 +10,8 @@ import tensorrt_lean_bindings as lean
 from cuda.bindings import driver
 from cuda.pathfinder import DynamicLibNotFoundError
 
-from mfgan_ros.models_on_disk import SHIPPED_MODEL, export_path
-from mfgan_ros.runtimes.cpu import openvino
+from mfgan_ros.model.files import SHIPPED_MODEL, export_path
+from mfgan_ros.model.runtimes.cpu import openvino
 
 
 class Driver:

@@ -10,11 +10,11 @@ from made_images import corners, day_pair, difference, night_pair
 from benchmarks.results import moving_scenes
 from mfgan_ros import StereoEnhancer
 from mfgan_ros.errors import MfganError
+from mfgan_ros.evaluation.timing import night_pairs
 from mfgan_ros.evaluation.true_matches import Referee
-from mfgan_ros.models_on_disk import LIGHT_MODEL, PRECISIONS, SHIPPED_MODEL, export_path
-from mfgan_ros.night import Night
+from mfgan_ros.model.files import LIGHT_MODEL, PRECISIONS, SHIPPED_MODEL, export_path
 from mfgan_ros.recordings.rendered import RenderedDrive
-from mfgan_ros.timing import night_pairs
+from mfgan_ros.simulate.night import Night
 
 
 @pytest.fixture(scope="module")

@@ -18,10 +18,10 @@ from benchmarks.results.real_night import real_night
 from benchmarks.results.real_video import PUBLISHABLE_CLIP, real_video
 from benchmarks.results.section import Section, write_section
 from benchmarks.results.tsukuba import tsukuba
-from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
-from mfgan_ros.files import staged
+from mfgan_ros.image import Image
 from mfgan_ros.odometry import ExternalCommand, OrbSlam3, System
+from mfgan_ros.storage.files import staged
 
 PATIENCE_S = 30.0  # for each frame: a busy machine must not count as a lost track
 ROWS: dict[str, Callable[[Bench], Section]] = {

@@ -13,9 +13,9 @@ from benchmarks.results.scenes import Scene, Scenes
 from benchmarks.results.tracking import Run, track_scene
 from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.evaluation.baselines import MODEL_NAME, Method, model_method
-from mfgan_ros.files import staged
-from mfgan_ros.models_on_disk import find_model
+from mfgan_ros.model.files import find_model
 from mfgan_ros.odometry import System
+from mfgan_ros.storage.files import staged
 
 WARM_UP_PAIRS = 10
 

@@ -8,14 +8,11 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from mfgan_ros.models_on_disk import PRECISIONS, export_path
+from mfgan_ros.model.files import PRECISIONS, export_path
 from mfgan_ros.odometry import ExternalCommand, System
 
 PROJECT = Path(__file__).parents[2]
-# Nearly every module imports the enhancer for its types, but only the model runs this code.
-MODEL_CODE = tuple(
-    f"mfgan_ros.{name}" for name in ("enhancer", "models_on_disk", "runtimes", "networks")
-)
+MODEL_CODE = "mfgan_ros.enhancer", "mfgan_ros.model"  # no baseline runs it
 
 
 @cache

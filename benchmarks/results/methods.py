@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from mfgan_ros.enhancer import Enhancer, Image
+from mfgan_ros.enhancer import Enhancer
 from mfgan_ros.evaluation.baselines import BASELINES, Method
+from mfgan_ros.image import Image
 
 
 def baselines_and_peers(weights: Path) -> list[Method]:

@@ -7,8 +7,9 @@ from itertools import chain, islice, repeat
 import cv2
 import numpy as np
 
-from mfgan_ros.enhancer import Enhancer, Image
-from mfgan_ros.night import Night
+from mfgan_ros.enhancer import Enhancer
+from mfgan_ros.image import Image
+from mfgan_ros.simulate.night import Night
 
 WIDTH, HEIGHT = 192, 128
 RATE_HZ = 10

@@ -7,11 +7,11 @@ import numpy as np
 
 from benchmarks.results.bench import Bench
 from benchmarks.results.section import Section, pixels
-from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Image
 from mfgan_ros.evaluation.baselines import Method
 from mfgan_ros.evaluation.disparity_shift import DISPARITY_TOLERANCE_PX, Disparities
 from mfgan_ros.evaluation.true_matches import CELL_PX, Referee, TrueMatches
+from mfgan_ros.image import Image
+from mfgan_ros.image.colour import luminance
 from mfgan_ros.recordings import StereoFrame, open_recording
 
 MOST_CORNERS_PER_BLANK_CELL = 1.0

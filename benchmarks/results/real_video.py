@@ -9,11 +9,11 @@ import numpy as np
 
 from benchmarks.results.bench import Bench
 from benchmarks.results.section import Section, pixels
-from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Image
 from mfgan_ros.evaluation.baselines import UNTOUCHED, Method
 from mfgan_ros.evaluation.excerpts import WARM_UP_PAIRS, Excerpt, excerpts
 from mfgan_ros.evaluation.true_matches import Referee, TrueMatches
+from mfgan_ros.image import Image
+from mfgan_ros.image.colour import luminance
 from mfgan_ros.recordings import Recording, StereoFrame
 from mfgan_ros.recordings.image_files import read_image
 

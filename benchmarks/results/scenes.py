@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mfgan_ros.files import staged
 from mfgan_ros.odometry.pixels import as_grey_bytes
 from mfgan_ros.recordings import Recording, StereoFrame, open_recording
 from mfgan_ros.recordings.darkened import darkened
 from mfgan_ros.recordings.rendered import RenderedDrive
+from mfgan_ros.storage.files import staged
 
 DRIVE_PAIRS = 70  # 42 m, with a right-angle turn in the middle
 

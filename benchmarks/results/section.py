@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
-from mfgan_ros.files import staged
+from mfgan_ros.image import Image
+from mfgan_ros.storage.files import staged
 
 
 @dataclass

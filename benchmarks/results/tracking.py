@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from benchmarks.results.scenes import Scene
-from mfgan_ros.evaluation import metrics
 from mfgan_ros.evaluation.baselines import Method
 from mfgan_ros.evaluation.score import LEAST_TRACKED_SHARE, Scoring, score_track
+from mfgan_ros.geometry import metrics
+from mfgan_ros.geometry.trajectory import Trajectory, rigid
 from mfgan_ros.odometry import Estimate, System, Track, run_odometry
 from mfgan_ros.odometry.track import estimates_of
 from mfgan_ros.recordings import Recording, open_recording
-from mfgan_ros.recordings.trajectory import Trajectory, rigid
 
 SCORING = Scoring(max_drift_percent=5.0, segments_m=(20.0,))
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from mfgan_ros.cli.options import add_settings, image_size, read_settings
 from mfgan_ros.enhancer import EnhancerSettings, StereoEnhancer
 from mfgan_ros.evaluation.baselines import EachEye, clahe
-from mfgan_ros.timing import night_pairs, time_side_by_side
+from mfgan_ros.evaluation.timing import night_pairs, time_side_by_side
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

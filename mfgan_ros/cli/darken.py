@@ -3,8 +3,8 @@
 import argparse
 
 from mfgan_ros.cli.outputs import add_input_and_output, rewrite
-from mfgan_ros.night import PRESETS
 from mfgan_ros.recordings.darkened import darkened
+from mfgan_ros.simulate.night import PRESETS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,13 +10,14 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mfgan_ros import images
+from mfgan_ros.camera import encodings
 from mfgan_ros.cli.inputs import add_input_options, input_source, open_input
 from mfgan_ros.cli.options import add_settings, read_settings
 from mfgan_ros.cli.outputs import add_force, output_file
-from mfgan_ros.enhancer import EnhancerSettings, Image
+from mfgan_ros.enhancer import EnhancerSettings
 from mfgan_ros.errors import MfganError
-from mfgan_ros.models_on_disk import find_model
+from mfgan_ros.image import Image
+from mfgan_ros.model.files import find_model
 from mfgan_ros.recordings import InputOptions
 from mfgan_ros.recordings.darkened import darkened
 from mfgan_ros.recordings.image_files import write_png
@@ -86,7 +87,7 @@ def _before_and_after(sample: tuple[tuple[Any, Any], ...]) -> Image:
     """The input pair above the output pair."""
     rows = []
     for label, pair in zip(("camera", "enhanced"), sample, strict=True):
-        row = np.hstack([images.decode(message) for message in pair])
+        row = np.hstack([encodings.decode(message) for message in pair])
         row = cv2.convertScaleAbs(row, alpha=255 / np.iinfo(row.dtype).max)
         cv2.putText(row, label, (10, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.9, (255, 255, 255), 2)
         rows.append(row)

@@ -15,9 +15,9 @@ import numpy as np
 from mfgan_ros.cli.options import add_settings, image_size, read_settings
 from mfgan_ros.enhancer import EnhancerSettings, StereoEnhancer
 from mfgan_ros.errors import MfganError
+from mfgan_ros.evaluation.timing import night_pairs, time_side_by_side
+from mfgan_ros.model.runtimes import engines
 from mfgan_ros.ros import transport
-from mfgan_ros.runtimes import engines
-from mfgan_ros.timing import night_pairs, time_side_by_side
 
 _PACKAGES = ("mfgan_ros", "openvino", "rosbags", "cuda-bindings", "torch", "pyorbslam3")
 _BUSIEST_SHARE = 0.8  # of a frame period; receiving and publishing take the rest
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if not arguments.rate > 0:
         raise MfganError(f"--rate must be above 0, not {arguments.rate:g}")
-    logging.getLogger("mfgan_ros.runtimes.choice").setLevel(logging.WARNING)  # said below
+    logging.getLogger("mfgan_ros.model.runtimes.choice").setLevel(logging.WARNING)  # said below
     failed = False
     for findings in (_installation(), _tensorrt(), _ros(), _enhancer(arguments)):
         for mark, subject, text in findings:

@@ -21,9 +21,9 @@ from mfgan_ros.evaluation.comparison import Comparison
 from mfgan_ros.evaluation.report import Report
 from mfgan_ros.evaluation.score import Scoring
 from mfgan_ros.evaluation.survey import IDENTICAL_EYES, has_identical_eyes
-from mfgan_ros.night import Night
 from mfgan_ros.odometry import System
 from mfgan_ros.recordings import Recording
+from mfgan_ros.simulate.night import Night
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from mfgan_ros.cli.options import image_size
 from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.errors import MfganError
-from mfgan_ros.models_on_disk import CHECKPOINT_SUFFIX, PRECISIONS, find_model
+from mfgan_ros.model.files import CHECKPOINT_SUFFIX, PRECISIONS, find_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     if model.suffix != CHECKPOINT_SUFFIX:
         raise MfganError(f"{model} is already an export; give its {CHECKPOINT_SUFFIX} checkpoint")
     # Late, because a vehicle builds its engine without torch.
-    from mfgan_ros.networks.export import export, export_all
+    from mfgan_ros.model.networks.export import export, export_all
 
     if arguments.model and not arguments.output:
         print(*export_all(model), sep="\n")

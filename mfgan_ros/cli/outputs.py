@@ -17,10 +17,10 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from mfgan_ros.cli.inputs import add_input_options, input_source
 from mfgan_ros.errors import MfganError
-from mfgan_ros.files import staged
-from mfgan_ros.overwriting import check_output, real_path, write_manifest
 from mfgan_ros.recordings import Recording, StereoFrame, bags
 from mfgan_ros.recordings.layouts import Source
+from mfgan_ros.storage.files import staged
+from mfgan_ros.storage.overwriting import check_output, real_path, write_manifest
 
 LOG_PERIOD_S = 10
 INPUT_OPTIONS = ("estimate", "vocabulary", "weights", "saliency", "labels")

@@ -13,11 +13,11 @@ from mfgan_ros.cli.options import read_settings
 from mfgan_ros.cli.outputs import add_force, output_file
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.agreement import Readings, agreeing
-from mfgan_ros.evaluation.metrics import aligned
 from mfgan_ros.evaluation.score import Score, Scoring, score_trajectory
+from mfgan_ros.geometry.metrics import aligned
+from mfgan_ros.geometry.trajectory import Trajectory, associate
 from mfgan_ros.recordings import InputOptions, bags, euroc
 from mfgan_ros.recordings.poses import read_readings
-from mfgan_ros.recordings.trajectory import Trajectory, associate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,11 +8,11 @@ from mfgan_ros.cli.inputs import add_input_options, input_source
 from mfgan_ros.cli.options import read_settings
 from mfgan_ros.cli.outputs import add_force, output_file
 from mfgan_ros.errors import MfganError
+from mfgan_ros.odometry.slam_settings import SYSTEMS, settings_text
 from mfgan_ros.recordings import Camera, InputOptions, StereoCalibration, bags
 from mfgan_ros.recordings.bags.topics import RECTIFIED
 from mfgan_ros.recordings.layouts import Source
 from mfgan_ros.recordings.recording import rate_hz
-from mfgan_ros.recordings.slam_settings import SYSTEMS, settings_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,8 +55,8 @@ def _from_source(source: Source, usual_hz: float) -> tuple[StereoCalibration, fl
 
 
 def _from_camera(arguments: argparse.Namespace) -> tuple[StereoCalibration, float, bool]:
+    from mfgan_ros.ros.camera_encodings import read_encodings_beside
     from mfgan_ros.ros.camera_info import read_camera_infos
-    from mfgan_ros.ros.encodings import read_encodings_beside
 
     options = read_settings(arguments, InputOptions)
     topics = options.left or "left/camera_info", options.right or "right/camera_info"

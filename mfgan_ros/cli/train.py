@@ -12,9 +12,9 @@ from mfgan_ros.cli.inputs import add_input_options
 from mfgan_ros.cli.options import read_settings
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.held_out import compare_models
-from mfgan_ros.models_on_disk import CHECKPOINT_SUFFIX, LIGHT_MODEL, find_model
-from mfgan_ros.networks.checkpoint import build_generator, load_generator, save_generator
-from mfgan_ros.networks.export import export_all
+from mfgan_ros.model.files import CHECKPOINT_SUFFIX, LIGHT_MODEL, find_model
+from mfgan_ros.model.networks.checkpoint import build_generator, load_generator, save_generator
+from mfgan_ros.model.networks.export import export_all
 from mfgan_ros.recordings import InputOptions
 from mfgan_ros.training.data import TrainingData
 from mfgan_ros.training.loop import began_with_light, train
@@ -62,8 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
             return 0
         save_generator(generator, output)
         print("Wrote", output, *export_all(output), sep="\n  ")
-        if data.night.reels:
-            found = compare_models([reel.held_out() for reel in data.night.reels], start, output)
+        if data.night.caches:
+            found = compare_models([cache.held_out() for cache in data.night.caches], start, output)
             print(found.text)
             if found.is_worse:
                 return 1

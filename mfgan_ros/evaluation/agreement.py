@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.evaluation import metrics
 from mfgan_ros.evaluation.score import Scoring, can_compare_orientations, score_trajectory
-from mfgan_ros.recordings.pose_formats import HOW_TO_NAME
+from mfgan_ros.geometry import metrics
+from mfgan_ros.geometry.trajectory import Poses, Trajectory, associate, rigid, rotations
 from mfgan_ros.recordings.poses import doubt
-from mfgan_ros.recordings.trajectory import Poses, Trajectory, associate, rigid, rotations
+from mfgan_ros.recordings.poses.formats import HOW_TO_NAME
 
 CLEARLY = 3  # times better
 LEAST_MISFIT = 0.1  # about six degrees; less is an error, not another convention

@@ -5,10 +5,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Enhancer, Image
-from mfgan_ros.flow import warp
-from mfgan_ros.stamps import continues
+from mfgan_ros.enhancer import Enhancer
+from mfgan_ros.image import Image
+from mfgan_ros.image.colour import luminance
+from mfgan_ros.image.flow import warp
+from mfgan_ros.image.stamps import continues
 
 MAX_FRAMES = 8
 FLOW_SCALE = 0.5

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Enhancer, Image
+from mfgan_ros.enhancer import Enhancer
 from mfgan_ros.evaluation.aligned_mean import AlignedMean
-from mfgan_ros.filters import BlurAndTone
+from mfgan_ros.image import Image
+from mfgan_ros.image.colour import luminance
+from mfgan_ros.image.filters import BlurAndTone
 from mfgan_ros.odometry import OrbSlam3, System
 from mfgan_ros.recordings import Recording
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Image
-from mfgan_ros.flow import Field, dense_flow, warp
+from mfgan_ros.image import Image
+from mfgan_ros.image.colour import luminance
+from mfgan_ros.image.flow import Field, dense_flow, warp
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Image
 from mfgan_ros.evaluation.true_matches import mutual_matches
+from mfgan_ros.image import Image
+from mfgan_ros.image.colour import luminance
 
 ROW_TOLERANCE_PX = 1.5
 MAX_DISPARITY_PX = 128

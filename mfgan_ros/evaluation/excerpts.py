@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from mfgan_ros.evaluation.baselines import Method
+from mfgan_ros.image.stamps import continues
 from mfgan_ros.recordings import Recording, StereoFrame
-from mfgan_ros.stamps import continues
 
 WARM_UP_PAIRS = 12
 

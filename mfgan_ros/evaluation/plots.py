@@ -11,9 +11,9 @@ from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.baselines import BASELINES, MODEL_NAME
 from mfgan_ros.evaluation.score import Score
 from mfgan_ros.evaluation.survey import RESIDUAL_BINS_PERCENT, Survey
-from mfgan_ros.files import staged
+from mfgan_ros.geometry.trajectory import Trajectory
 from mfgan_ros.odometry import Track
-from mfgan_ros.recordings.trajectory import Trajectory
+from mfgan_ros.storage.files import staged
 
 FORMATS = (".png", ".svg", ".pdf")
 # Okabe and Ito's palette, which colour-blind readers can tell apart.

@@ -13,14 +13,14 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from mfgan_ros.enhancer import Image
 from mfgan_ros.evaluation import plots
 from mfgan_ros.evaluation.baselines import MODEL_NAME, UNTOUCHED
 from mfgan_ros.evaluation.comparison import Condition, Outcome
-from mfgan_ros.evaluation.metrics import aligned
 from mfgan_ros.evaluation.score import Scoring
 from mfgan_ros.evaluation.verdict import Verdict, verdicts
-from mfgan_ros.recordings.trajectory import Trajectory
+from mfgan_ros.geometry.metrics import aligned
+from mfgan_ros.geometry.trajectory import Trajectory
+from mfgan_ros.image import Image
 
 VERSION = 2
 

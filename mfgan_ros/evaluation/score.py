@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.evaluation import metrics
+from mfgan_ros.geometry import metrics
+from mfgan_ros.geometry.trajectory import LONGEST_GAP_PERIODS, Integers, Trajectory, associate
 from mfgan_ros.odometry.track import Track, back_at_origin, standing
-from mfgan_ros.recordings.trajectory import LONGEST_GAP_PERIODS, Integers, Trajectory, associate
 
 LEAST_TRACKED_SHARE = 0.8
 STANDSTILL_M = 0.005

@@ -8,9 +8,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Image
-from mfgan_ros.flow import Field
+from mfgan_ros.image import Image
+from mfgan_ros.image.colour import luminance
+from mfgan_ros.image.flow import Field
 
 FEATURES, LEVELS, LEVEL_SCALE, FAST_THRESHOLD = 2000, 8, 1.2, 7  # as in ORB-SLAM's settings
 EDGE_PX = 19

@@ -6,8 +6,9 @@ from dataclasses import asdict, replace
 
 import cv2
 
-from mfgan_ros.enhancer import EnhancerSettings, Image, StereoEnhancer
-from mfgan_ros.filters import BlurAndTone
+from mfgan_ros.enhancer import EnhancerSettings, StereoEnhancer
+from mfgan_ros.image import Image
+from mfgan_ros.image.filters import BlurAndTone
 from mfgan_ros.live.lane import Pair
 from mfgan_ros.live.runner import Runner
 

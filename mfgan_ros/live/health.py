@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from mfgan_ros.camera.pairing import HARMLESS_SKEW_NS, describe_skew
 from mfgan_ros.live.failover import Failover
 from mfgan_ros.live.pipeline import DROP_CAUSES, Tally
-from mfgan_ros.pairing import HARMLESS_SKEW_NS, describe_skew
 
 OK, WARN, ERROR = 0, 1, 2  # as in DiagnosticStatus
 WINDOW_S = 3.0

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from mfgan_ros.enhancer import Image, StereoEnhancer
+from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.errors import blames_input
+from mfgan_ros.image import Image
 
 Pair = tuple[Image, Image]
 Step = Future[tuple[Pair, float]]  # the enhanced pair, and the seconds that it took

@@ -7,15 +7,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from mfgan_ros import images
-from mfgan_ros.bit_depth import BitDepth
-from mfgan_ros.enhancer import Image
+from mfgan_ros.camera import encodings
+from mfgan_ros.camera.pairing import LEFT, RIGHT, Pairer
 from mfgan_ros.errors import MfganError
+from mfgan_ros.image import Image
+from mfgan_ros.image.bit_depth import BitDepth
 from mfgan_ros.live.backlog import MAX_PAIRS, Backlog
 from mfgan_ros.live.failover import Failover
 from mfgan_ros.live.lane import Pair
 from mfgan_ros.live.settings import LiveSettings
-from mfgan_ros.pairing import LEFT, RIGHT, Pairer
 
 DROP_CAUSES = ("unpaired", "repeated_stamp", "out_of_order", "start_up", "overload", "bad_frame")
 _PROOF_OF_STAMPS_S = 0.05
@@ -73,7 +73,7 @@ class Pipeline:
         now = time.monotonic()
         with self._changed:
             self._received[eye] += 1
-            for pair in self._pairer.add(eye, images.stamp_ns(message), message):
+            for pair in self._pairer.add(eye, encodings.stamp_ns(message), message):
                 job = _Job(pair, now, self._dropped["repeated_stamp"])
                 # The pairs that waited for the model to be compiled are no sign of overload.
                 cause = "overload" if self._published > 2 * MAX_PAIRS else "start_up"
@@ -139,7 +139,7 @@ class Pipeline:
         return None
 
     def _enhance(self, messages: tuple[Any, Any]) -> Pair:
-        pair, stamp = self._decode(messages), images.stamp_ns(messages[LEFT]) / 1e9
+        pair, stamp = self._decode(messages), encodings.stamp_ns(messages[LEFT]) / 1e9
         forgets, self._forgets = self._forgets, False
         # Here, not in the runtime: the depth must outlive a failover, and pass-through needs it.
         bits = self._to_bytes.bits
@@ -152,7 +152,7 @@ class Pipeline:
 
     def _stamps_stand_still(self, job: _Job) -> bool:
         """A driver that sets no stamps shows it only with its next image, so wait for that."""
-        if self._published and images.stamp_ns(job.messages[LEFT]):
+        if self._published and encodings.stamp_ns(job.messages[LEFT]):
             return False
         time.sleep(max(job.paired_at + _PROOF_OF_STAMPS_S - time.monotonic(), 0))
         return self._dropped["repeated_stamp"] > job.repeats
@@ -169,7 +169,7 @@ class Pipeline:
 
     def _decode_eye(self, eye: int, message: Any) -> Image:
         try:
-            return images.decode(message, grey=self.settings.output_encoding == "mono8")
+            return encodings.decode(message, grey=self.settings.output_encoding == "mono8")
         except MfganError as error:
             raise MfganError(f"{self._topics[eye]}: {error}") from None
 

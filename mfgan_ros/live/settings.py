@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from mfgan_ros.pairing import MAX_SKEW_NS
-from mfgan_ros.setting import setting
+from mfgan_ros.camera.pairing import MAX_SKEW_NS
+from mfgan_ros.settings import setting
 
 
 @dataclass(frozen=True)

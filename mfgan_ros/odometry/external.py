@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from mfgan_ros.errors import MfganError
+from mfgan_ros.geometry.trajectory import Integers, Poses, Trajectory
 from mfgan_ros.odometry.process import child_process, last_words
+from mfgan_ros.odometry.slam_settings import settings_text
 from mfgan_ros.odometry.track import Estimate, Estimates, back_at_origin, standing
 from mfgan_ros.recordings import Recording, StereoFrame
 from mfgan_ros.recordings.kitti import write_kitti
-from mfgan_ros.recordings.pose_formats import W_LAST
 from mfgan_ros.recordings.poses import read_trajectory
-from mfgan_ros.recordings.slam_settings import settings_text
-from mfgan_ros.recordings.trajectory import Integers, Poses, Trajectory
+from mfgan_ros.recordings.poses.formats import W_LAST
 
 SETTINGS_FILES = {"orbslam2": "orbslam2.yaml", "orbslam3": "orbslam3.yaml", "dso": "dso.txt"}
 

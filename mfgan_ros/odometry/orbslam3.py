@@ -17,14 +17,14 @@ from typing import Any
 import numpy as np
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.files import cache_folder
 from mfgan_ros.odometry.orbslam3_child import LOST
 from mfgan_ros.odometry.process import child_process, last_words
+from mfgan_ros.odometry.slam_settings import settings_text
 from mfgan_ros.odometry.track import Estimate, Estimates
 from mfgan_ros.odometry.vocabulary import write_vocabulary
 from mfgan_ros.recordings import Recording, StereoFrame
 from mfgan_ros.recordings.recording import rate_hz
-from mfgan_ros.recordings.slam_settings import settings_text
+from mfgan_ros.storage.files import cache_folder
 
 STOCK_FAST = (20, 7)
 START_TIMEOUT_S = 180.0  # the full vocabulary is slow to load

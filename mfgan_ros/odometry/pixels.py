@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mfgan_ros.bit_depth import BitDepth
-from mfgan_ros.colour import luminance
+from mfgan_ros.image.bit_depth import BitDepth
+from mfgan_ros.image.colour import luminance
 from mfgan_ros.recordings import Recording, StereoFrame
 
 

@@ -8,12 +8,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
+from mfgan_ros.geometry.trajectory import Poses, Trajectory, rigid
+from mfgan_ros.image import Image
 from mfgan_ros.odometry.pixels import as_grey_bytes
 from mfgan_ros.recordings import Recording
 from mfgan_ros.recordings.image_files import size_of
-from mfgan_ros.recordings.trajectory import Poses, Trajectory, rigid
 
 
 class Estimate(NamedTuple):

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mfgan_ros.files import staged
+from mfgan_ros.storage.files import staged
 
 BRANCHES = 10
 DEPTH = 4

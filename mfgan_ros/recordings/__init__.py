@@ -1,6 +1,6 @@
 """Stereo recordings in the layouts that users have, behind one `Recording` type."""
 
-from mfgan_ros.recordings.calibration import Camera, StereoCalibration
+from mfgan_ros.camera.calibration import Camera, StereoCalibration
 from mfgan_ros.recordings.layouts import open_recording
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.recording import Recording, StereoFrame

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from mfgan_ros.camera.calibration import Camera, StereoCalibration
 from mfgan_ros.errors import MfganError
-from mfgan_ros.recordings.calibration import Camera, StereoCalibration
 from mfgan_ros.recordings.image_files import child
 from mfgan_ros.recordings.text import read_yaml
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mfgan_ros.night import Charge, Night, read_out
 from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.recordings.recording import Recording, StereoFrame
+from mfgan_ros.simulate.night import Charge, Night, read_out
 
 
 def darkened(

@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from mfgan_ros.camera.calibration import Matrix
 from mfgan_ros.errors import MfganError
+from mfgan_ros.geometry.trajectory import Trajectory
 from mfgan_ros.recordings import frame_lists, kalibr
-from mfgan_ros.recordings.calibration import Matrix
 from mfgan_ros.recordings.calibration_yaml import has_both_cameras
 from mfgan_ros.recordings.image_files import (
     child,
@@ -18,11 +19,10 @@ from mfgan_ros.recordings.image_files import (
     require_both_eyes,
 )
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.pose_formats import W_FIRST
+from mfgan_ros.recordings.poses.formats import W_FIRST
 from mfgan_ros.recordings.sequence import FilePair, ImageSequence, aliases, parts_of
 from mfgan_ros.recordings.stamps import stamps_to_ns
 from mfgan_ros.recordings.text import NUMBER, read_rows
-from mfgan_ros.recordings.trajectory import Trajectory
 
 PARTS = r"mav0|dso|(cam|imu|leica|vicon|mocap|state_groundtruth_estimate)\d"
 TRUTHS = ("state_groundtruth_estimate0", "mocap0")  # both give the IMU's poses

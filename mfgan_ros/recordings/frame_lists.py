@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from mfgan_ros.errors import MfganError
+from mfgan_ros.geometry.trajectory import Trajectory
 from mfgan_ros.recordings.image_files import frame_number
 from mfgan_ros.recordings.poses import read_trajectory, write_trajectory
 from mfgan_ros.recordings.sequence import FilePair
 from mfgan_ros.recordings.stamps import ns_to_seconds, stamps_to_ns
 from mfgan_ros.recordings.text import NUMBER, fields_of, finite, read_lines, read_rows
-from mfgan_ros.recordings.trajectory import Trajectory
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,10 @@ from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 
-from mfgan_ros import png
-from mfgan_ros.compressed import decompress
-from mfgan_ros.enhancer import Image
+from mfgan_ros.camera.calibration import Size
 from mfgan_ros.errors import MfganError
-from mfgan_ros.recordings.calibration import Size
+from mfgan_ros.image import Image, png
+from mfgan_ros.image.compressed import decompress
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".bmp", ".tif", ".tiff", ".webp"}
 NUMBER = re.compile(r"(\d+(?:\.\d+)?)")

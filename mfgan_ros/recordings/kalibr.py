@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from mfgan_ros.camera.calibration import Camera, Matrix, Size, StereoCalibration
 from mfgan_ros.errors import MfganError
-from mfgan_ros.recordings.calibration import Camera, Matrix, Size, StereoCalibration
 from mfgan_ros.recordings.text import read_text, read_yaml
 
 MODELS = {

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from mfgan_ros.camera.calibration import Matrix, Size, StereoCalibration
 from mfgan_ros.errors import MfganError
-from mfgan_ros.files import staged
+from mfgan_ros.geometry.trajectory import Trajectory, rigid
 from mfgan_ros.recordings import frame_lists
-from mfgan_ros.recordings.calibration import Matrix, Size, StereoCalibration
 from mfgan_ros.recordings.image_files import child, numbered_names, read_size, write_png
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.recordings.recording import Recording, StereoFrame
 from mfgan_ros.recordings.sequence import ImageSequence, aliases, parts_of
 from mfgan_ros.recordings.text import read_rows
-from mfgan_ros.recordings.trajectory import Trajectory, rigid
+from mfgan_ros.storage.files import staged
 
 PARTS = r"image_\d|velodyne"
 

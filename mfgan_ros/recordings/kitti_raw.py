@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from mfgan_ros.camera.calibration import Matrix
 from mfgan_ros.errors import MfganError
+from mfgan_ros.geometry.trajectory import Trajectory, rigid, rotations
 from mfgan_ros.recordings import frame_lists, kitti
-from mfgan_ros.recordings.calibration import Matrix
 from mfgan_ros.recordings.image_files import child, frame_number, numbered_names, read_size
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.sequence import FilePair, ImageSequence, beside, parts_of
 from mfgan_ros.recordings.text import finite, read_rows
-from mfgan_ros.recordings.trajectory import Trajectory, rigid, rotations
 
 PARTS = r"image_0\d|oxts|velodyne_points"
 CALIBRATIONS = ("calib_cam_to_cam.txt", "calib_velo_to_cam.txt", "calib_imu_to_velo.txt")

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.setting import setting
+from mfgan_ros.settings import setting
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+from mfgan_ros.camera.rectification import as_stored
 from mfgan_ros.recordings import frame_lists, kalibr
 from mfgan_ros.recordings.calibration_yaml import read_calibration, write_calibration
 from mfgan_ros.recordings.image_files import child, holds_both_eyes, pair_names, read_image
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.rectification import as_stored
 from mfgan_ros.recordings.sequence import ImageSequence, parts_of
 
 PARTS = r"left|right"

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfgan_ros.enhancer import Enhancer, Image
+from mfgan_ros.camera.calibration import StereoCalibration
+from mfgan_ros.enhancer import Enhancer
 from mfgan_ros.errors import MfganError
-from mfgan_ros.recordings.calibration import StereoCalibration
-from mfgan_ros.recordings.trajectory import Trajectory, rigid
+from mfgan_ros.geometry.trajectory import Trajectory, rigid
+from mfgan_ros.image import Image
 
 
 class StereoFrame(NamedTuple):

@@ -9,10 +9,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mfgan_ros import images
-from mfgan_ros.enhancer import Image
+from mfgan_ros.camera import encodings
+from mfgan_ros.camera.calibration import Size, StereoCalibration
 from mfgan_ros.errors import MfganError
-from mfgan_ros.recordings.calibration import Size, StereoCalibration
+from mfgan_ros.geometry.trajectory import Trajectory
+from mfgan_ros.image import Image
 from mfgan_ros.recordings.calibration_yaml import read_calibration, write_calibration
 from mfgan_ros.recordings.image_files import (
     child,
@@ -25,7 +26,6 @@ from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.poses import read_trajectory
 from mfgan_ros.recordings.sequence import FilePair, ImageSequence, beside, parts_of
 from mfgan_ros.recordings.text import finite, read_rows, read_yaml
-from mfgan_ros.recordings.trajectory import Trajectory
 
 PARTS = r"stereo|stereo\.timestamps|vo|gps|rtk|lms_\w+|ldmrs|mono_\w+"
 NOTE, NOTE_VERSION = "mfgan.yaml", "1"  # marks colour images that are still distorted
@@ -55,7 +55,7 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
 
     def develop(*eyes: Image) -> tuple[Image, Image]:
         """In this order, since resampling a mosaic would mix its colours."""
-        pair = [images.convert(eye, "bayer_gbrg8") if is_mosaic else eye for eye in eyes]
+        pair = [encodings.convert(eye, "bayer_gbrg8") if is_mosaic else eye for eye in eyes]
         for eye, (columns, rows) in enumerate(tables or ()):
             pair[eye] = cv2.remap(pair[eye], columns, rows, cv2.INTER_LINEAR)
         return pair[0], pair[1]

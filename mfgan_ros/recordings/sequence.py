@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from mfgan_ros.enhancer import Image
+from mfgan_ros.camera.calibration import StereoCalibration
 from mfgan_ros.errors import MfganError
+from mfgan_ros.geometry.trajectory import Trajectory
+from mfgan_ros.image import Image
 from mfgan_ros.recordings import bags
-from mfgan_ros.recordings.calibration import StereoCalibration
 from mfgan_ros.recordings.image_files import child, frame_number, read_image, size_of, write_png
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.recordings.recording import Recording, StereoFrame
-from mfgan_ros.recordings.trajectory import Trajectory
 
 
 class FilePair(NamedTuple):

@@ -3,14 +3,14 @@
 from functools import partial
 from pathlib import Path
 
+from mfgan_ros.camera.calibration import StereoCalibration
+from mfgan_ros.geometry.trajectory import Trajectory
 from mfgan_ros.recordings import frame_lists
-from mfgan_ros.recordings.calibration import StereoCalibration
 from mfgan_ros.recordings.image_files import child, numbered_names, read_size
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.pose_formats import W_LAST
-from mfgan_ros.recordings.pose_table import read_table
+from mfgan_ros.recordings.poses.formats import W_LAST
+from mfgan_ros.recordings.poses.table import read_table
 from mfgan_ros.recordings.sequence import FilePair, ImageSequence, parts_of
-from mfgan_ros.recordings.trajectory import Trajectory
 
 PARTS = r"(image|depth|seg)_(left|right)|flow"
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from mfgan_ros.camera.calibration import StereoCalibration
+from mfgan_ros.geometry.trajectory import Trajectory, rigid, rotations
 from mfgan_ros.recordings import frame_lists, plain
-from mfgan_ros.recordings.calibration import StereoCalibration
 from mfgan_ros.recordings.calibration_yaml import write_calibration
 from mfgan_ros.recordings.image_files import child, holds_both_eyes, numbered_names, read_size
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.sequence import FilePair, ImageSequence, aliases, beside
 from mfgan_ros.recordings.text import finite, read_rows
-from mfgan_ros.recordings.trajectory import Trajectory, rigid, rotations
 
 PARTS = r"left|right"
 BASELINE_M = 0.1

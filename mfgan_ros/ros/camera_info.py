@@ -9,8 +9,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.ros.follower import DEPTH, Follower
 from mfgan_ros.ros.session import ros_node
+from mfgan_ros.ros.subscription import DEPTH, MatchingSubscription
 
 
 class InfoRelay:
@@ -24,7 +24,9 @@ class InfoRelay:
         if node.resolve_topic_name(source) != node.resolve_topic_name(target):
             qos = QoSProfile(depth=DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
             self._publisher = node.create_publisher(CameraInfo, target, qos)
-        self._source = Follower(node, source, [CameraInfo], self._forward, follows_latching=True)
+        self._source = MatchingSubscription(
+            node, source, [CameraInfo], self._forward, follows_latching=True
+        )
         self.topic = self._source.topic
 
     @property
@@ -59,7 +61,9 @@ def read_camera_infos(
     found: dict[str, CameraInfo] = {}
     with ros_node("mfgan_settings") as node:
         followers = [
-            Follower(node, t, [CameraInfo], partial(found.__setitem__, t), follows_latching=True)
+            MatchingSubscription(
+                node, t, [CameraInfo], partial(found.__setitem__, t), follows_latching=True
+            )
             for t in topics
         ]
         deadline = time.monotonic() + timeout_s

@@ -5,8 +5,8 @@ from typing import Any
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
 
-from mfgan_ros import images
-from mfgan_ros.enhancer import Image
+from mfgan_ros.camera import encodings
+from mfgan_ros.image import Image
 
 EYES = ("left", "right")
 
@@ -18,7 +18,7 @@ def header_at(stamp_ns: int, frame_id: str) -> Header:
 
 
 def image_message(image: Image, header: Header, source: Any = None) -> ImageMessage:
-    encoding, pixels = images.encode(image, source)
+    encoding, pixels = encodings.encode(image, source)
     height, width = pixels.shape[:2]
     message = ImageMessage(
         header=header, height=height, width=width, encoding=encoding, step=pixels[0].nbytes

@@ -25,14 +25,14 @@ from mfgan_ros.live.health import Eye, Health
 from mfgan_ros.live.lane import Pair
 from mfgan_ros.live.pipeline import Pipeline
 from mfgan_ros.live.settings import LiveSettings
+from mfgan_ros.model.runtimes import thread_count
 from mfgan_ros.ros import parameters
 from mfgan_ros.ros.camera_info import InfoRelay
 from mfgan_ros.ros.diagnostics import Diagnostics
-from mfgan_ros.ros.follower import DEPTH, Follower, type_name
 from mfgan_ros.ros.messages import EYES, image_message
 from mfgan_ros.ros.session import RosLog, ros_node
 from mfgan_ros.ros.spinning import spin
-from mfgan_ros.runtimes import thread_count
+from mfgan_ros.ros.subscription import DEPTH, MatchingSubscription, type_name
 
 _GRAPH_PERIOD_S = 0.25
 _REPORT_PERIOD_S = 1.0
@@ -78,11 +78,11 @@ class EnhancerNode:
         except (RuntimeError, ParameterException) as error:
             raise MfganError(f"cannot publish {name}: {error}") from None
 
-    def _subscribe(self, eye: int, topic: str) -> Follower:
+    def _subscribe(self, eye: int, topic: str) -> MatchingSubscription:
         kinds = [CompressedImage, Image] if topic.endswith("/compressed") else _IMAGE_KINDS
         receive = partial(self.pipeline.add, eye)
         reliability = self.pipeline.settings.input_reliability
-        return Follower(self._node, f"{EYES[eye]}/image", kinds, receive, reliability)
+        return MatchingSubscription(self._node, f"{EYES[eye]}/image", kinds, receive, reliability)
 
     def _publish(self, sources: tuple[Any, Any], pair: Pair) -> None:
         for output, source, image in zip(self._outputs, sources, pair, strict=True):
@@ -112,7 +112,7 @@ class EnhancerNode:
         report = self._health.report(now, tally, eyes, self._other_topics, settings.enabled)
         self._diagnostics.publish(report, now)
 
-    def _describe(self, image: Follower, info: InfoRelay, output: Any) -> Eye:
+    def _describe(self, image: MatchingSubscription, info: InfoRelay, output: Any) -> Eye:
         return Eye(
             topic=image.topic,
             has_publisher=image.has_publisher,

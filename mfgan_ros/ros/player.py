@@ -11,8 +11,8 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from mfgan_ros.recordings import Camera, Recording, StereoFrame
-from mfgan_ros.ros.follower import DEPTH
 from mfgan_ros.ros.messages import EYES, header_at, image_message
+from mfgan_ros.ros.subscription import DEPTH
 
 _FRAME_ID = "left_camera"  # for both eyes: image_geometry measures the baseline in one frame
 _TICK_S = 0.01

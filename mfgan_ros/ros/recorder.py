@@ -6,10 +6,10 @@ from functools import partial
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from mfgan_ros import images
-from mfgan_ros.pairing import LEFT, RIGHT, Pairer
-from mfgan_ros.ros.follower import DEPTH
+from mfgan_ros.camera import encodings
+from mfgan_ros.camera.pairing import LEFT, RIGHT, Pairer
 from mfgan_ros.ros.messages import EYES
+from mfgan_ros.ros.subscription import DEPTH
 
 Messages = tuple[Image, Image]
 _REMEMBERED_PAIRS = 16
@@ -32,11 +32,11 @@ class Recorder:
                 node.create_subscription(Image, f"{prefix}{EYES[eye]}/image", receive, DEPTH)
 
     def _receive(self, prefix: str, pairer: Pairer[Image], eye: int, message: Image) -> None:
-        for pair in pairer.add(eye, images.stamp_ns(message), message):
+        for pair in pairer.add(eye, encodings.stamp_ns(message), message):
             self._record(prefix, pair)
 
     def _record(self, prefix: str, pair: Messages) -> None:
-        stamp, now = images.stamp_ns(pair[LEFT]), time.monotonic()
+        stamp, now = encodings.stamp_ns(pair[LEFT]), time.monotonic()
         self._unmatched[prefix, stamp] = now, pair
         self.played += not prefix
         if ("", stamp) in self._unmatched and ("enhanced/", stamp) in self._unmatched:

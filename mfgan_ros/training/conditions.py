@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mfgan_ros.night import Floats, Sensor
+from mfgan_ros.simulate.night import Floats, Sensor
 
 Rng = np.random.Generator
 

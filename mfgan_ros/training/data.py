@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.training.footage import Domain, Reel
+from mfgan_ros.training.footage import Domain, FrameCache
 from mfgan_ros.training.recipe import Footage, Recipe, Weights
-from mfgan_ros.training.stills import Album, find_files, load_album, read_grey
+from mfgan_ros.training.stills import ImageSet, find_files, load_image_set, read_grey
 
 SAMPLED_ROWS = 64  # one in so many
 
@@ -22,26 +22,32 @@ class TrainingData:
         if any(each.supervised for each in weights) and not (recipe.stills or recipe.day):
             raise MfganError("this recipe needs day images to simulate night on; give --day")
 
-        def reels(name: str, footage: Sequence[Footage]) -> list[Reel]:
+        def caches(name: str, footage: Sequence[Footage]) -> list[FrameCache]:
             return [
-                Reel(part, root, recipe.size, scratch / f"{name}{index}")
+                FrameCache(part, root, recipe.size, scratch / f"{name}{index}")
                 for index, part in enumerate(footage)
             ]
 
         files = [file for pattern in recipe.night_stills for file in find_files(pattern, root)]
-        self.night = Domain(reels("night", recipe.night), list(map(read_grey, files)), [*seed, 1])
-        self.day = Domain(reels("day", recipe.day), [], [*seed, 2])
-        albums = [load_album(stills, root) for stills in recipe.stills]
-        albums = albums or [Album(list(reel.pairs[:, 0]), video=True) for reel in self.day.reels]
-        parts = [album.split() for album in albums]
-        self.training_albums = [training for training, _ in parts]
-        self.validation_albums = [validation for _, validation in parts]
+        self.night = Domain(caches("night", recipe.night), list(map(read_grey, files)), [*seed, 1])
+        self.day = Domain(caches("day", recipe.day), [], [*seed, 2])
+        image_sets = [load_image_set(stills, root) for stills in recipe.stills]
+        image_sets = image_sets or [
+            ImageSet(list(cache.pairs[:, 0]), video=True) for cache in self.day.caches
+        ]
+        parts = [image_set.split() for image_set in image_sets]
+        self.training_image_sets = [training for training, _ in parts]
+        self.validation_image_sets = [validation for _, validation in parts]
 
     def fingerprint(self, weights: Weights) -> str:
         """Of the images that a stage reads. Their folder may move, so its name is left out."""
-        sets = [album.images for album in self.training_albums] if weights.supervised else []
+        sets = (
+            [image_set.images for image_set in self.training_image_sets]
+            if weights.supervised
+            else []
+        )
         if weights.unpaired:
-            sets += [list(reel.pairs) for reel in (*self.night.reels, *self.day.reels)]
+            sets += [list(cache.pairs) for cache in (*self.night.caches, *self.day.caches)]
         digest = hashlib.sha256()
         for images in sets:
             for image in images:

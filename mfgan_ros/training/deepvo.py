@@ -10,14 +10,15 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 from tqdm import tqdm, trange
 
-from mfgan_ros.enhancer import Image, continues
 from mfgan_ros.errors import MfganError
+from mfgan_ros.geometry.trajectory import Poses
+from mfgan_ros.image import Image
+from mfgan_ros.image.stamps import continues
 from mfgan_ros.odometry.deepvo.frames import Shrink
 from mfgan_ros.odometry.deepvo.network import CLIP_FRAMES, Network, motion_loss
 from mfgan_ros.odometry.pixels import as_grey_bytes
 from mfgan_ros.recordings import Recording
-from mfgan_ros.recordings.trajectory import Poses
-from mfgan_ros.training.optimisers import Descent
+from mfgan_ros.training.optimisers import ScheduledOptimiser
 from mfgan_ros.training.processes import rank
 from mfgan_ros.training.progress import Progress
 from mfgan_ros.training.recipe import Stage, Weights
@@ -79,8 +80,11 @@ def train_deepvo(network: Network, runs: Sequence[Run], steps: int, progress_fil
     """Train in place. The same call again picks up where a killed one stopped."""
     rate = LEARNING_RATE / (8 * network.layout.width) ** 0.5
     stage = Stage(weights=Weights(supervised=1), steps=steps, learning_rate=rate, decay_share=0.6)
-    descent, device = Descent(network.parameters(), stage, steps), network.head.weight.device
-    (optimiser,) = descent.optimisers
+    learner, device = (
+        ScheduledOptimiser(network.parameters(), stage, steps),
+        network.head.weight.device,
+    )
+    (optimiser,) = learner.optimisers
     essence = repr((network.layout, steps, [len(run.poses) for run in runs]))
     progress = Progress(progress_file, essence)
     if first := progress.first_step:
@@ -90,7 +94,7 @@ def train_deepvo(network: Network, runs: Sequence[Run], steps: int, progress_fil
     for step in bar:
         clips, motions = draw_clips(runs, np.random.default_rng([rank(), step]))
         loss = motion_loss(network(clips.to(device)), motions.to(device))
-        descent.take(descent.gradients(loss), step)
+        learner.take(learner.gradients(loss), step)
         bar.set_postfix(loss=loss.item(), refresh=False)
         if progress.is_due(last=step + 1 == steps):
             progress.save(step + 1, network=network.state_dict(), optimiser=optimiser.state_dict())

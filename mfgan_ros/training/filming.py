@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from scipy.special import ndtri
 
-from mfgan_ros import night
-from mfgan_ros.flow import warp
-from mfgan_ros.night import Floats, Sensor
+from mfgan_ros.image.flow import warp
+from mfgan_ros.simulate import night
+from mfgan_ros.simulate.night import Floats, Sensor
 from mfgan_ros.training.conditions import Rng, Video
 
 QUANTILES = ndtri((np.arange(48) + 0.5) / 48)[:, None]

@@ -11,14 +11,15 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from mfgan_ros import night
-from mfgan_ros.bit_depth import BitDepth
-from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Image, continues
 from mfgan_ros.errors import MfganError
-from mfgan_ros.flow import Window, flow_within
+from mfgan_ros.image import Image
+from mfgan_ros.image.bit_depth import BitDepth
+from mfgan_ros.image.colour import luminance
+from mfgan_ros.image.flow import Window, flow_within
+from mfgan_ros.image.stamps import continues
 from mfgan_ros.recordings import InputOptions, Recording, StereoFrame, open_recording
 from mfgan_ros.recordings.darkened import darkened
+from mfgan_ros.simulate import night
 from mfgan_ros.training.conditions import Rng, draw_camera
 from mfgan_ros.training.losses import Flows
 from mfgan_ros.training.recipe import Footage, Stage
@@ -36,7 +37,7 @@ class Video(NamedTuple):
     flows: Flows  # of the last pair
 
 
-class Reel:
+class FrameCache:
     """One recording, decoded once into a grey file on disk so that memory stays flat."""
 
     def __init__(
@@ -107,15 +108,17 @@ class Reel:
 class Domain:
     """Night or day. A batch depends only on the seed and the step."""
 
-    def __init__(self, reels: Sequence[Reel], stills: Sequence[Image], seed: Sequence[int]) -> None:
-        self.reels, self._stills, self._seed = reels, stills, seed
-        self._clips = [(reel, end) for reel in reels for end in reel.clip_ends]
+    def __init__(
+        self, caches: Sequence[FrameCache], stills: Sequence[Image], seed: Sequence[int]
+    ) -> None:
+        self.caches, self._stills, self._seed = caches, stills, seed
+        self._clips = [(cache, end) for cache in caches for end in cache.clip_ends]
 
     def __len__(self) -> int:
         return len(self._clips)
 
     def batch(self, stage: Stage, step: int) -> Video:
-        smallest = np.min([reel.pairs.shape[2:] for reel in self.reels], axis=0)
+        smallest = np.min([cache.pairs.shape[2:] for cache in self.caches], axis=0)
         height, width = np.minimum(
             smallest - smallest % SIZE_MULTIPLE_PX, stage.crop_px or smallest
         )
@@ -133,12 +136,12 @@ class Domain:
             return pairs, np.zeros((3, 3, height, width), np.float32)  # no valid flow
         epoch, place = divmod(draw, len(self))
         order = np.random.default_rng([*self._seed, 1, epoch]).permutation(len(self))
-        reel, end = self._clips[order[place]]
-        window = rows, columns = random_window(reel.pairs.shape[2:], width, height, rng)
-        pairs = reel.pairs[end + 1 - CLIP_FRAMES : end + 1, :, rows, columns]
-        if reel.footage.simulate_night:
-            pairs = _darkened(pairs, night.headlights(*reel.pairs.shape[2:])[window], rng)
-        return pairs, reel.flows(end, window)
+        cache, end = self._clips[order[place]]
+        window = rows, columns = random_window(cache.pairs.shape[2:], width, height, rng)
+        pairs = cache.pairs[end + 1 - CLIP_FRAMES : end + 1, :, rows, columns]
+        if cache.footage.simulate_night:
+            pairs = _darkened(pairs, night.headlights(*cache.pairs.shape[2:])[window], rng)
+        return pairs, cache.flows(end, window)
 
 
 def _darkened(pairs: Image, beam: Image, rng: Rng) -> Image:

@@ -10,8 +10,8 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import trange
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.networks.checkpoint import load_generator, save_generator
-from mfgan_ros.networks.generator import Generator
+from mfgan_ros.model.networks.checkpoint import load_generator, save_generator
+from mfgan_ros.model.networks.generator import Generator
 from mfgan_ros.training.data import TrainingData
 from mfgan_ros.training.processes import rank
 from mfgan_ros.training.progress import Progress, read_progress

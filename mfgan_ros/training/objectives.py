@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from mfgan_ros.networks.generator import Generator
-from mfgan_ros.networks.recurrent import Recurrent
+from mfgan_ros.model.networks.generator import Generator
+from mfgan_ros.model.networks.recurrent import Recurrent
 from mfgan_ros.training import losses, restoration
 from mfgan_ros.training.footage import Video
 from mfgan_ros.training.recipe import Weights

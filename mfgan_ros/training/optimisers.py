@@ -11,7 +11,7 @@ MUON_WARM_UP_STEPS = 100
 MAX_GRADIENT_NORM = 1.0
 
 
-class Descent:
+class ScheduledOptimiser:
     def __init__(self, parameters: Iterable[nn.Parameter], stage: Stage, steps: int) -> None:
         self._parameters = list(parameters)
         self._stage, self._steps = stage, steps

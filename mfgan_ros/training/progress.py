@@ -13,7 +13,7 @@ import torch
 from torch import distributed
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.files import staged
+from mfgan_ros.storage.files import staged
 from mfgan_ros.training.processes import rank
 
 FORMAT = 1

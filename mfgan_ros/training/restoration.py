@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mfgan_ros.networks.recurrent import Recurrent
-from mfgan_ros.networks.resampling import flat
+from mfgan_ros.model.networks.recurrent import Recurrent
+from mfgan_ros.model.networks.resampling import flat
 from mfgan_ros.training import losses
 from mfgan_ros.training.simulated import Clips
 

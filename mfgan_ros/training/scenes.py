@@ -5,11 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mfgan_ros import night
-from mfgan_ros.networks.motion import CELL_PX
-from mfgan_ros.night import Floats
+from mfgan_ros.model.networks.motion import CELL_PX
+from mfgan_ros.simulate import night
+from mfgan_ros.simulate.night import Floats
 from mfgan_ros.training.conditions import Rng, light_pools, log_uniform, relight, sometimes
-from mfgan_ros.training.stills import Album
+from mfgan_ros.training.stills import ImageSet
 
 FASTEST_PX = 45  # a frame
 # How a view changes with each pixel of travel: its zoom, shear and turn, its shift, and its tilt.
@@ -22,11 +22,11 @@ class Scene(NamedTuple):
     periods: Floats  # (time,) frame periods since the frame before: 2 after a dropped frame
 
 
-def draw_scene(album: Album, frames: int, size: tuple[int, int], rng: Rng) -> Scene:
+def draw_scene(image_set: ImageSet, frames: int, size: tuple[int, int], rng: Rng) -> Scene:
     """`size` is the width and height, each a multiple of the flow's cell."""
     periods = 1 + (rng.random(frames) < sometimes(rng, 0.3, 0, 0.25))
-    film = _from_video if album.video and rng.random() < 0.6 else _from_layers
-    light, flow = film(album, periods, size, rng)
+    film = _from_video if image_set.video and rng.random() < 0.6 else _from_layers
+    light, flow = film(image_set, periods, size, rng)
     if rng.random() < 0.7:  # headlights and vignetting stay put while the scene moves through them
         light *= light_pools(size, rng)
     for _ in range(rng.integers(1, 4) if rng.random() < 0.3 else 0):
@@ -39,15 +39,17 @@ def draw_scene(album: Album, frames: int, size: tuple[int, int], rng: Rng) -> Sc
 
 
 def _from_video(
-    album: Album, periods: Floats, size: tuple[int, int], rng: Rng
+    image_set: ImageSet, periods: Floats, size: tuple[int, int], rng: Rng
 ) -> tuple[Floats, Floats]:
     """Real parallax and occlusion, whose flow is not known."""
-    light = np.stack([night.to_linear(view) for view in album.clip(periods.cumsum(), *size, rng)])
+    light = np.stack(
+        [night.to_linear(view) for view in image_set.clip(periods.cumsum(), *size, rng)]
+    )
     return light, np.zeros((len(periods), 3, size[1] // CELL_PX, size[0] // CELL_PX), np.float32)
 
 
 def _from_layers(
-    album: Album, periods: Floats, size: tuple[int, int], rng: Rng
+    image_set: ImageSet, periods: Floats, size: tuple[int, int], rng: Rng
 ) -> tuple[Floats, Floats]:
     """A background, and up to two cut-outs in front of it that move in their own ways."""
     travel = _draw_travel(periods, rng)
@@ -56,7 +58,7 @@ def _from_layers(
     flow = np.ones((len(periods), 3, *cells.shape[1:]), np.float32)
     for layer in range(rng.choice([1, 2, 3], p=[0.4, 0.35, 0.25])):
         own = _draw_travel(periods, rng) if rng.random() < 0.5 else travel * rng.uniform(1.1, 2)
-        paint = relight(night.to_linear(album.patch(size[0] * 3 // 2, size[1], rng)), rng)
+        paint = relight(night.to_linear(image_set.patch(size[0] * 3 // 2, size[1], rng)), rng)
         views = _views(own if layer else travel, size)
         shape = _draw_shape(size, rng)
         for time, view in enumerate(views):

@@ -13,16 +13,16 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.networks.generator import Generator
-from mfgan_ros.networks.motion import CELL_PX
-from mfgan_ros.networks.two_frame import TwoFrame
-from mfgan_ros.night import Floats
+from mfgan_ros.model.networks.generator import Generator
+from mfgan_ros.model.networks.motion import CELL_PX
+from mfgan_ros.model.networks.two_frame import TwoFrame
+from mfgan_ros.simulate.night import Floats
 from mfgan_ros.training.conditions import Rng, draw_video_camera, sometimes
 from mfgan_ros.training.filming import film, noise_free
 from mfgan_ros.training.losses import Flows
 from mfgan_ros.training.recipe import Stage
 from mfgan_ros.training.scenes import draw_scene
-from mfgan_ros.training.stills import Album
+from mfgan_ros.training.stills import ImageSet
 from mfgan_ros.training.two_frame_target import enhanced_ideally
 
 DISPARITY_PX = CELL_PX
@@ -53,9 +53,13 @@ class SimulatedClips(Dataset[Clips]):
     """Each depends only on the seed and its index."""
 
     def __init__(
-        self, albums: Sequence[Album], stage: Stage, seed: Sequence[int], generator: Generator
+        self,
+        image_sets: Sequence[ImageSet],
+        stage: Stage,
+        seed: Sequence[int],
+        generator: Generator,
     ) -> None:
-        self._albums, self.stage, self.seed = albums, stage, seed
+        self._image_sets, self.stage, self.seed = image_sets, stage, seed
         self._toned = isinstance(generator, TwoFrame)  # which learns its look from the target
         self._frames = stage.simulated_frames if self._toned else stage.recurrent_frames
         size, weights = stage.simulated_crop_px, stage.weights
@@ -66,10 +70,10 @@ class SimulatedClips(Dataset[Clips]):
 
     def __getitem__(self, index: int) -> Clips:
         rng = np.random.default_rng([*self.seed, 1, index])
-        weights = np.array([album.weight for album in self._albums])
-        album = self._albums[rng.choice(len(weights), p=weights / weights.sum())]
-        shoot = _film_real_pair if album.dark else _film_simulated_night
-        noisy, target, *rest = shoot(album, self._frames, self._size, rng)
+        weights = np.array([image_set.weight for image_set in self._image_sets])
+        image_set = self._image_sets[rng.choice(len(weights), p=weights / weights.sum())]
+        shoot = _film_real_pair if image_set.dark else _film_simulated_night
+        noisy, target, *rest = shoot(image_set, self._frames, self._size, rng)
         if self._toned:
             target = 255 * enhanced_ideally(noisy, target, self.stage)
         arrays = noisy, target.astype(np.float16), *(each.astype(np.float32) for each in rest)
@@ -109,9 +113,11 @@ def joined(clips: Sequence[Clips]) -> Clips:
     return Clips(*(torch.cat(parts, 1) for parts in zip(*clips, strict=True)))
 
 
-def _film_simulated_night(album: Album, frames: int, size: int, rng: Rng) -> tuple[Floats, ...]:
+def _film_simulated_night(
+    image_set: ImageSet, frames: int, size: int, rng: Rng
+) -> tuple[Floats, ...]:
     sensor, darkness, video = draw_video_camera(rng)
-    scene = draw_scene(album, frames, (size + DISPARITY_PX, size), rng)
+    scene = draw_scene(image_set, frames, (size + DISPARITY_PX, size), rng)
     exposures = 2 ** rng.normal(0, sometimes(rng, 0.2, 0, 0.3), (frames, 1, 1))
     light = scene.light * (exposures / darkness).astype(np.float32)
     clean = noise_free(light, sensor)
@@ -126,9 +132,9 @@ def _film_simulated_night(album: Album, frames: int, size: int, rng: Rng) -> tup
     return noisy, clean, flow, disparity, period_s * scene.periods[:, None]
 
 
-def _film_real_pair(album: Album, frames: int, size: int, rng: Rng) -> tuple[Floats, ...]:
+def _film_real_pair(image_set: ImageSet, frames: int, size: int, rng: Rng) -> tuple[Floats, ...]:
     """A frozen picture: there is only one dark image of each scene."""
-    dark, clean = (np.tile(each, (frames, 2, 1, 1)) for each in album.dark_patch(size, rng))
+    dark, clean = (np.tile(each, (frames, 2, 1, 1)) for each in image_set.dark_patch(size, rng))
     flow = np.zeros((frames, 2, 3, size // CELL_PX, size // CELL_PX))
     flow[:, :, 2] = 1
     return dark, clean, flow, np.zeros((frames, 1)), np.zeros((frames, 1))

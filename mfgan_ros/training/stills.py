@@ -1,4 +1,4 @@
-"""Albums of grey images to cut training patches from."""
+"""Sets of grey images to cut training patches from."""
 
 import glob
 from collections.abc import Iterable, Sequence
@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
-from mfgan_ros.flow import Window
+from mfgan_ros.image import Image
+from mfgan_ros.image.flow import Window
 from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.training.conditions import Rng, log_uniform
 from mfgan_ros.training.recipe import Stills
@@ -24,13 +24,13 @@ def held_out_from(count: int) -> int:
 
 
 @dataclass(frozen=True)
-class Album:
+class ImageSet:
     images: Sequence[Image]
     dark: Sequence[Image] = ()  # each image's real dark exposure, if there are any
     weight: float = 1.0
     video: bool = False  # the images are consecutive frames
 
-    def split(self) -> tuple["Album", "Album"]:
+    def split(self) -> tuple["ImageSet", "ImageSet"]:
         """The training part and the validation part."""
         cut = held_out_from(len(self.images))
         return (
@@ -69,7 +69,7 @@ class Album:
         return dark, (_local(slope) * x + _local(_local(y) - slope * _local(x))).clip(0)
 
 
-def load_album(stills: Stills, root: Path) -> Album:
+def load_image_set(stills: Stills, root: Path) -> ImageSet:
     files = find_files(stills.files, root)
     if len(files) < 2:
         raise MfganError(f"{stills.files} matches one file; validation needs a second")
@@ -78,7 +78,7 @@ def load_album(stills: Stills, root: Path) -> Album:
         list(overlapped(lambda file: read_grey(file, stills.scale), paths))
         for paths in (files, twins)
     )
-    return Album(images, dark, stills.weight, stills.video)
+    return ImageSet(images, dark, stills.weight, stills.video)
 
 
 def find_files(pattern: str, root: Path) -> list[Path]:

@@ -9,8 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Image
+from mfgan_ros.image import Image
+from mfgan_ros.image.colour import luminance
 from mfgan_ros.odometry.saliency.pretrained import CLASSIFIER, Dino
 from mfgan_ros.recordings.image_files import read_image
 

@@ -9,17 +9,17 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.utils._pytree import tree_map
 
-from mfgan_ros.networks.checkpoint import build_generator
-from mfgan_ros.networks.cuda_graph import Replayed
-from mfgan_ros.networks.discriminator import PatchCritic
-from mfgan_ros.networks.generator import Generator
-from mfgan_ros.networks.light import Light
-from mfgan_ros.networks.quantised import calibrating, use_int8
-from mfgan_ros.networks.resnet import Resnet
-from mfgan_ros.networks.two_frame import TwoFrame
+from mfgan_ros.model.networks.checkpoint import build_generator
+from mfgan_ros.model.networks.cuda_graph import Replayed
+from mfgan_ros.model.networks.discriminator import PatchCritic
+from mfgan_ros.model.networks.generator import Generator
+from mfgan_ros.model.networks.light import Light
+from mfgan_ros.model.networks.quantised import calibrating, use_int8
+from mfgan_ros.model.networks.resnet import Resnet
+from mfgan_ros.model.networks.two_frame import TwoFrame
 from mfgan_ros.training import objectives
 from mfgan_ros.training.data import TrainingData
-from mfgan_ros.training.optimisers import Descent
+from mfgan_ros.training.optimisers import ScheduledOptimiser
 from mfgan_ros.training.recipe import Recipe, Stage
 from mfgan_ros.training.simulated import Clips, SimulatedClips, SimulatedNights, joined
 
@@ -39,7 +39,7 @@ class Trainer:
     ) -> None:
         self.to_day, self.stage, self._data = to_day, stage, data
         self._device = next(to_day.parameters()).device
-        clips = SimulatedClips(data.training_albums, stage, seed, to_day)
+        clips = SimulatedClips(data.training_image_sets, stage, seed, to_day)
         self._simulated = SimulatedNights(clips, self._device)
         processes = distributed.get_world_size() if distributed.is_initialized() else 1
         epoch = max(1, len(data.night) // (stage.batch * processes))
@@ -52,7 +52,9 @@ class Trainer:
             self.networks.update({"to_night": self._to_night, "critics": self._critics})
             learners = [[*learners[0], *self._to_night.parameters()], [*self._critics.parameters()]]
         self.networks.to(self._device)
-        self._descents = [Descent(parameters, stage, self.steps) for parameters in learners]
+        self._learners = [
+            ScheduledOptimiser(parameters, stage, self.steps) for parameters in learners
+        ]
         self._replayed: Replayed[tuple[Any, ...]] | None = None
         self.samples: dict[str, Tensor] = {}  # the last step's images, input beside output
 
@@ -73,13 +75,13 @@ class Trainer:
             groups, judged, gradients = self._replayed(clips or ())
         else:
             groups, judged, gradients = self._learn(clips, step)
-        self._descents[0].take(gradients, step)
+        self._learners[0].take(gradients, step)
         if judged:
             with self._mixed_precision():
                 groups["critic"] = {name: objectives.criticism(*judged[name]) for name in judged}
             critics_loss = self.stage.weights.adversarial * sum(groups["critic"].values())
-            descent = self._descents[1]
-            descent.take(descent.gradients(torch.as_tensor(critics_loss)), step)
+            learner = self._learners[1]
+            learner.take(learner.gradients(torch.as_tensor(critics_loss)), step)
         return {f"{g}/{name}": term.detach() for g in groups for name, term in groups[g].items()}
 
     @torch.no_grad()
@@ -105,7 +107,7 @@ class Trainer:
         """What `_generator_terms` gives, and the generators' gradients."""
         groups, judged = self._generator_terms(clips, step)
         total = sum(objectives.weighted(terms, self.stage.weights) for terms in groups.values())
-        return groups, judged, self._descents[0].gradients(torch.as_tensor(total))
+        return groups, judged, self._learners[0].gradients(torch.as_tensor(total))
 
     def _generator_terms(
         self, clips: Clips | None, step: int
@@ -132,14 +134,14 @@ class Trainer:
 
     @cached_property
     def _validation_clips(self) -> list[Clips]:
-        clips = SimulatedClips(self._data.validation_albums, self.stage, [0], self.to_day)
+        clips = SimulatedClips(self._data.validation_image_sets, self.stage, [0], self.to_day)
         with ThreadPoolExecutor() as pool:
             made = list(pool.map(clips.__getitem__, range(VALIDATION_CLIPS)))
         size = self.stage.simulated_batch
         return [self._on_device(joined(made[n : n + size])) for n in range(0, len(made), size)]
 
     def _optimisers(self) -> list[torch.optim.Optimizer]:
-        return [optimiser for descent in self._descents for optimiser in descent.optimisers]
+        return [optimiser for learner in self._learners for optimiser in learner.optimisers]
 
     def _on_device(self, batch: Any) -> Any:
         return tree_map(lambda tensor: tensor.to(self._device), batch)

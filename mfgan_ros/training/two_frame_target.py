@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import torch
 
-from mfgan_ros.networks import tone as tones
-from mfgan_ros.networks.generator import to_blocks
-from mfgan_ros.night import Floats
+from mfgan_ros.model.networks import tone as tones
+from mfgan_ros.model.networks.generator import to_blocks
+from mfgan_ros.simulate.night import Floats
 from mfgan_ros.training.recipe import ByGrain, Stage
 
 DETAIL_RADIUS_PX = 8.0

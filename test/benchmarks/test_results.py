@@ -14,11 +14,11 @@ from benchmarks.results.real_video import compared
 from benchmarks.results.scenes import Scene, Scenes
 from benchmarks.results.section import write_section
 from benchmarks.results.tracking import Run
+from mfgan_ros.camera.calibration import StereoCalibration
 from mfgan_ros.evaluation.baselines import ALIGNED_GAMMA, UNTOUCHED, Method
 from mfgan_ros.evaluation.true_matches import TrueMatches
 from mfgan_ros.odometry import ExternalCommand, OrbSlam3
 from mfgan_ros.recordings import Recording, StereoFrame
-from mfgan_ros.recordings.calibration import StereoCalibration
 
 
 def grey_day():

@@ -2,8 +2,8 @@ import made_recordings as made
 import numpy as np
 
 from mfgan_ros.cli import main
-from mfgan_ros.night import Night
 from mfgan_ros.recordings import open_recording
+from mfgan_ros.simulate.night import Night
 
 
 def test_darken_gives_the_simulators_frames(tmp_path):

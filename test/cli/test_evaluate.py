@@ -8,8 +8,8 @@ import pytest
 from commands import run
 from made_paths import slam_command
 
-from mfgan_ros.bit_depth import BitDepth
 from mfgan_ros.cli import main
+from mfgan_ros.image.bit_depth import BitDepth
 from mfgan_ros.odometry.pixels import as_grey_bytes
 from mfgan_ros.recordings import open_recording
 from mfgan_ros.recordings.kitti import write_kitti

@@ -12,9 +12,9 @@ from made_paths import EPOCH_NS, PERIOD_NS, slam_command, winding
 from made_pose_files import DOUBTFUL, XYZ, XYZW, save
 from scipy.spatial.transform import Rotation
 
-from mfgan_ros.recordings.pose_formats import OPTICAL_TO_FORWARD
+from mfgan_ros.geometry.trajectory import Trajectory, rigid
 from mfgan_ros.recordings.poses import write_trajectory
-from mfgan_ros.recordings.trajectory import Trajectory, rigid
+from mfgan_ros.recordings.poses.formats import OPTICAL_TO_FORWARD
 
 
 def drifting(path, scale, turn_per_step):

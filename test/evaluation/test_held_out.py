@@ -5,7 +5,7 @@ from commands import run
 from made_images import day_pair, night_pair
 
 from mfgan_ros.evaluation.held_out import compare_models, verdict
-from mfgan_ros.models_on_disk import LIGHT_MODEL, SHIPPED_MODEL
+from mfgan_ros.model.files import LIGHT_MODEL, SHIPPED_MODEL
 from mfgan_ros.recordings import Recording, StereoFrame
 
 

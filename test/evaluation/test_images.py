@@ -10,10 +10,10 @@ from mfgan_ros.evaluation.consistency import consistency
 from mfgan_ros.evaluation.disparity_shift import DISPARITY_TOLERANCE_PX, Disparities
 from mfgan_ros.evaluation.survey import survey
 from mfgan_ros.evaluation.true_matches import Referee
-from mfgan_ros.night import Night
 from mfgan_ros.odometry import OrbSlam3
 from mfgan_ros.odometry.pixels import as_grey_bytes
 from mfgan_ros.recordings.rendered import RenderedDrive
+from mfgan_ros.simulate.night import Night
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mfgan_ros.evaluation import plots
-from mfgan_ros.recordings.pose_formats import OPTICAL_TO_FORWARD
-from mfgan_ros.recordings.trajectory import Trajectory, rigid
+from mfgan_ros.geometry.trajectory import Trajectory, rigid
+from mfgan_ros.recordings.poses.formats import OPTICAL_TO_FORWARD
 
 WORLDS = {
     "camera": np.eye(4),

@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.score import Scoring, score_track, score_trajectory
+from mfgan_ros.geometry.trajectory import Trajectory, rigid
 from mfgan_ros.odometry import Track
 from mfgan_ros.recordings.poses import read_trajectory
-from mfgan_ros.recordings.trajectory import Trajectory, rigid
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from made_paths import estimates, straight, winding
 
+from mfgan_ros.camera.calibration import StereoCalibration
 from mfgan_ros.errors import MfganError
 from mfgan_ros.odometry import Estimate, Track, run_odometry
 from mfgan_ros.recordings import Recording, StereoFrame
-from mfgan_ros.recordings.calibration import StereoCalibration
 
 
 def ahead(*metres, **flags_at):

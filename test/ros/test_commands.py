@@ -12,7 +12,7 @@ from ros_rig import MFGAN, Rig, same_pixels
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo
 
-from mfgan_ros import images
+from mfgan_ros.camera import encodings
 from mfgan_ros.recordings import Camera, open_recording
 from mfgan_ros.recordings.darkened import darkened
 from mfgan_ros.recordings.kitti import write_kitti
@@ -43,7 +43,7 @@ def test_node_gives_the_same_pixels_as_enhance(drive, tmp_path):
         rig.wait(lambda: all(len(received) == PAIRS for received in rig.output + rig.infos))
         assert player.wait(60) == 0
     for frame, left, right in zip(offline.frames(), *rig.output, strict=True):
-        assert images.stamp_ns(left) == frame.stamp_ns
+        assert encodings.stamp_ns(left) == frame.stamp_ns
         assert same_pixels(left, frame.left)
         assert same_pixels(right, frame.right)
     assert np.allclose(Camera.from_message(rig.infos[1][0]).p, offline.calibration.right.p)
@@ -55,7 +55,15 @@ def test_player_loops_tells_the_time_and_serves_as_a_live_camera(drive):
         clock, infos = rig.listen("/clock", Clock), rig.listen("left/camera_info", CameraInfo)
         rig.play(drive, "--loop", "--clock", "--rate", "2", "--end", "0.25")
         rig.wait(lambda: len(eyes[0]) >= 7 and clock and infos)
-        assert [images.stamp_ns(image) // 10**8 for image in eyes[0][:7]] == [0, 1, 2, 0, 1, 2, 0]
+        assert [encodings.stamp_ns(image) // 10**8 for image in eyes[0][:7]] == [
+            0,
+            1,
+            2,
+            0,
+            1,
+            2,
+            0,
+        ]
         assert {tick.clock.sec for tick in clock} == {0}
         assert max(tick.clock.nanosec for tick in clock) >= 2 * 10**8
         topics = [f"--{eye}={rig.namespace}/{eye}/camera_info" for eye in ("left", "right")]

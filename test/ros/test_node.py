@@ -13,7 +13,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 
-from mfgan_ros import StereoEnhancer, images
+from mfgan_ros import StereoEnhancer
+from mfgan_ros.camera import encodings
 from mfgan_ros.evaluation.baselines import blur
 from mfgan_ros.evaluation.true_matches import Referee
 from mfgan_ros.recordings import open_recording
@@ -55,7 +56,7 @@ def test_each_encoding_is_enhanced(rig, encoding, channels, dtype, expected):
     sent = message(dark(channels=channels).astype(dtype), encoding)
     left, _ = rig.exchange(sent, stamp_ns=rig.stamp_ns + 10**9)
     assert left.encoding == expected
-    assert same_pixels(left, StereoEnhancer()(*[images.decode(sent)] * 2)[0])
+    assert same_pixels(left, StereoEnhancer()(*[encodings.decode(sent)] * 2)[0])
 
 
 def test_twelve_bits_in_a_word_are_enhanced_like_sixteen(rig):
@@ -63,7 +64,7 @@ def test_twelve_bits_in_a_word_are_enhanced_like_sixteen(rig):
     scene[:4, :4] = 1
     twelve, sixteen = (np.rint(scene * (2**bits - 1)).astype(np.uint16) for bits in (12, 16))
     left, _ = rig.exchange(message(twelve, "mono16"))
-    assert cv2.absdiff(images.decode(left), StereoEnhancer()(sixteen, sixteen)[0]).mean() < 1
+    assert cv2.absdiff(encodings.decode(left), StereoEnhancer()(sixteen, sixteen)[0]).mean() < 1
 
 
 def test_size_may_change_mid_stream(rig):
@@ -255,7 +256,7 @@ def test_robotcar_night_comes_out_matchable(rig, data):
     rig.wait(lambda: all(publisher.get_subscription_count() for publisher in infos))
     counts = []
     for frame in open_recording(data / "test" / "robotcar_night_pairs").frames():
-        sent = [message(image, images.encode(image)[0]) for image in frame[:2]]
+        sent = [message(image, encodings.encode(image)[0]) for image in frame[:2]]
         pair = rig.exchange(*sent, stamp_ns=rig.stamp_ns + 10**9)
         for before, after, publisher, received in zip(sent, pair, infos, rig.infos, strict=True):
             for field in ("header", "width", "height", "encoding"):
@@ -264,6 +265,6 @@ def test_robotcar_night_comes_out_matchable(rig, data):
             publisher.publish(info)
             rig.wait(lambda info=info, received=received: info in received)
         if "00001" in frame.name:
-            views = frame[:2], map(blur, frame[:2]), map(images.decode, pair)
+            views = frame[:2], map(blur, frame[:2]), map(encodings.decode, pair)
             counts = [Referee(*frame[:2])(*each).count for each in views]
     assert counts[2] >= max(counts[:2])

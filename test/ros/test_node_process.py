@@ -12,7 +12,8 @@ from ros_rig import MFGAN, PERIOD_NS, Rig, message, same_pixels
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 
-from mfgan_ros import StereoEnhancer, images
+from mfgan_ros import StereoEnhancer
+from mfgan_ros.camera import encodings
 
 
 @pytest.fixture
@@ -67,8 +68,8 @@ def test_silent_topic_is_named_and_a_late_compressed_camera_is_taken(rig):
 def test_failing_runtime_is_covered_reported_and_recovered(rig):
     rig.start(fault="raises", stall_timeout_ms=0)
     rig.connect()
-    brightness = images.decode(rig.exchange(stamp_ns=100 * 10**9 - PERIOD_NS)[0]).mean()
-    assert images.decode(rig.exchange()[0]).mean() == pytest.approx(brightness, abs=3)
+    brightness = encodings.decode(rig.exchange(stamp_ns=100 * 10**9 - PERIOD_NS)[0]).mean()
+    assert encodings.decode(rig.exchange()[0]).mean() == pytest.approx(brightness, abs=3)
     status = rig.wait_for_problem("not finite")
     assert (status["level"], status["backend"]) == (2, "filter")
     rig.wait(lambda: rig.exchange() and rig.statuses[-1]["backend"] == "cpu")

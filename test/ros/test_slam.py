@@ -7,9 +7,9 @@ import pytest
 from fake_messages import wait_until
 from ros_rig import Rig, message
 
-from mfgan_ros import images
-from mfgan_ros.colour import luminance
+from mfgan_ros.camera import encodings
 from mfgan_ros.evaluation.score import score_track
+from mfgan_ros.image.colour import luminance
 from mfgan_ros.odometry import OrbSlam3, run_odometry
 from mfgan_ros.recordings import StereoFrame, open_recording
 from mfgan_ros.recordings.darkened import darkened
@@ -40,7 +40,9 @@ def test_live_chain_tracks_a_night_that_loses_the_untouched_input(day, tmp_path)
         for index in range(PAIRS):
             wait_until(lambda count=index + 1: min(map(len, rig.output)) >= count, timeout_s=60)
             left, right = (eye[index] for eye in rig.output)
-            yield StereoFrame(images.decode(left), images.decode(right), images.stamp_ns(left), "")
+            yield StereoFrame(
+                encodings.decode(left), encodings.decode(right), encodings.stamp_ns(left), ""
+            )
 
     with Rig() as rig, ThreadPoolExecutor() as pool:
         rig.start()
@@ -63,7 +65,7 @@ def test_track_holds_through_a_failure_of_the_runtime(day):
             for frame in night.frames():
                 sent = message(frame.left), message(frame.right)
                 left, right = rig.exchange(*sent, stamp_ns=frame.stamp_ns + 99 * 10**9)
-                yield frame._replace(left=images.decode(left), right=images.decode(right))
+                yield frame._replace(left=encodings.decode(left), right=encodings.decode(right))
 
         result = score(night, received)
         rig.wait_for_status(lambda status: 10 <= int(status["pairs_filtered"]) <= PAIRS - 10)

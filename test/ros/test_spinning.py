@@ -7,9 +7,9 @@ pytest.importorskip("rclpy")
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
 
-from mfgan_ros.ros.follower import SubscriptionEventCallbacks
 from mfgan_ros.ros.session import ros_node
 from mfgan_ros.ros.spinning import spin
+from mfgan_ros.ros.subscription import SubscriptionEventCallbacks
 
 
 def test_qos_event_is_delivered_and_does_not_keep_the_loop_awake():

@@ -8,6 +8,7 @@ from made_drives import showing, turn, turn_pairs, without_motion
 from benchmarks.odometry import mean_motion
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.score import score_track
+from mfgan_ros.geometry.trajectory import Trajectory, rigid
 from mfgan_ros.odometry import run_odometry
 from mfgan_ros.odometry.deepvo import DeepVo
 from mfgan_ros.odometry.deepvo.frames import Shrink
@@ -15,7 +16,6 @@ from mfgan_ros.odometry.deepvo.network import Layout, Network, motion_loss
 from mfgan_ros.odometry.deepvo.weights import load_network, save_network
 from mfgan_ros.recordings import StereoFrame
 from mfgan_ros.recordings.rendered import RenderedDrive
-from mfgan_ros.recordings.trajectory import Trajectory, rigid
 from mfgan_ros.training import deepvo, progress
 from mfgan_ros.training.deepvo import draw_clips, read_runs, train_deepvo
 

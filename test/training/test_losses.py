@@ -3,14 +3,14 @@ import torch
 from made_images import day_pair
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.networks.light import Light
-from mfgan_ros.networks.recurrent import Recurrent
+from mfgan_ros.model.networks.light import Light
+from mfgan_ros.model.networks.recurrent import Recurrent
 from mfgan_ros.training import losses, objectives
 from mfgan_ros.training.footage import Video
 from mfgan_ros.training.losses import Flows
 from mfgan_ros.training.recipe import Stage, Weights
 from mfgan_ros.training.simulated import SimulatedClips, SimulatedNights
-from mfgan_ros.training.stills import Album
+from mfgan_ros.training.stills import ImageSet
 
 PAIR = torch.rand(1, 2, 24, 32, generator=torch.Generator().manual_seed(0))
 
@@ -49,7 +49,7 @@ def test_a_block_pattern_is_punished_and_an_offset_is_not():
 
 def test_simulated_clips_are_seeded_and_their_flow_is_true():
     stage = Stage(weights=Weights(supervised=1), steps=1, simulated_frames=3, simulated_crop_px=64)
-    source = SimulatedClips([Album(day_pair())], stage, [0], Light())
+    source = SimulatedClips([ImageSet(day_pair())], stage, [0], Light())
     clips, again = (SimulatedNights(source, torch.device("cpu")).batch(5) for _ in range(2))
     assert torch.equal(clips.noisy, again.noisy)
     clips.flow[:, :, :, 2] *= clips.flow[:, :, :, :2].norm(dim=3) > 1  # standstill has no direction
@@ -68,7 +68,7 @@ def test_simulated_clips_are_seeded_and_their_flow_is_true():
 def test_a_temporal_weight_that_would_do_nothing_is_refused(generator, frames):
     stage = Stage(weights=Weights(supervised=1, temporal=1), steps=1, **{frames: 1})
     with pytest.raises(MfganError, match=f"temporal weight needs {frames}"):
-        SimulatedClips([Album(day_pair())], stage, [0], generator())
+        SimulatedClips([ImageSet(day_pair())], stage, [0], generator())
 
 
 def test_fake_that_is_darker_than_black_leaves_the_cycle_finite():

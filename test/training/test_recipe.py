@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.training.optimisers import Descent
+from mfgan_ros.training.optimisers import ScheduledOptimiser
 from mfgan_ros.training.recipe import RECIPES, Weights, read_recipe
 
 GOOD = "format: 1\nstages:\n  - {weights: {supervised: 1}, steps: 5}\n"
@@ -22,8 +22,8 @@ def test_the_papers_recipes_have_its_numbers(name, temporal, stereo):
     (stage,) = recipe.stages
     assert (recipe.generator, recipe.size, stage.batch) == ("resnet", (320, 192), 1)
     assert stage.weights == Weights(adversarial=1, cycle=10, temporal=temporal, stereo=stereo)
-    descent = Descent([torch.nn.Parameter(torch.ones(1))], stage, steps=stage.epochs)
-    rates = [descent.learning_rate(epoch) for epoch in (0, 10, 12.5, 15)]
+    learner = ScheduledOptimiser([torch.nn.Parameter(torch.ones(1))], stage, steps=stage.epochs)
+    rates = [learner.learning_rate(epoch) for epoch in (0, 10, 12.5, 15)]
     assert rates == pytest.approx([2e-4, 2e-4, 1e-4, 0])
 
 

@@ -13,10 +13,10 @@ from mfgan_ros import StereoEnhancer
 from mfgan_ros.cli import main
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.held_out import verdict
-from mfgan_ros.networks.checkpoint import build_generator, load_generator
+from mfgan_ros.model.networks.checkpoint import build_generator, load_generator
 from mfgan_ros.training import loop, progress
 from mfgan_ros.training.data import TrainingData
-from mfgan_ros.training.footage import Reel
+from mfgan_ros.training.footage import FrameCache
 from mfgan_ros.training.recipe import Footage, Recipe, Stage, Weights, read_recipe
 from mfgan_ros.training.trainer import Trainer
 
@@ -148,25 +148,25 @@ def test_a_crops_flow_finds_motion_that_is_too_large_for_the_crop_alone(tmp_path
             (tmp_path / eye).mkdir(exist_ok=True)
             view = scene[3 * index :, left:][:360, :640]
             cv2.imwrite(str(tmp_path / eye / f"{index}.png"), view)
-    flows = Reel(Footage(path="."), tmp_path, None, tmp_path / "store").flows(2, window)
+    flows = FrameCache(Footage(path="."), tmp_path, None, tmp_path / "store").flows(2, window)
     truth = np.array([[0, 3, 1], [0, 3, 1], [60, 0, 1]])[..., None, None]
     right = (abs(flows - truth) < 0.5).all(1)
     assert right[..., :64].mean((1, 2)).min() > 0.8  # the rest of it leaves the crop
 
 
 def test_precomputed_flow_is_scaled_with_the_images(root, tmp_path):
-    reel = Reel(Footage(path="day", flow=str(tmp_path)), root, (96, 48), tmp_path / "store")
+    cache = FrameCache(Footage(path="day", flow=str(tmp_path)), root, (96, 48), tmp_path / "store")
     window = np.s_[8:40, 16:48]
     with pytest.raises(MfganError, match=r"2_left\.flo is missing"):
-        reel.flows(2, window)
+        cache.flows(2, window)
     for kind in "left", "right", "stereo":
         cv2.writeOpticalFlow(str(tmp_path / f"2_{kind}.flo"), np.full((144, 192, 2), 6, np.float32))
-    assert np.allclose(reel.flows(2, window).mean((2, 3)), [3, 2, 1])
+    assert np.allclose(cache.flows(2, window).mean((2, 3)), [3, 2, 1])
 
 
 def test_training_never_sees_the_held_out_pairs(root, tmp_path):
-    reel = Reel(Footage(path="night"), root, None, tmp_path / "store")
-    assert max(reel.clip_ends) < min(int(frame.name) for frame in reel.held_out().frames())
+    cache = FrameCache(Footage(path="night"), root, None, tmp_path / "store")
+    assert max(cache.clip_ends) < min(int(frame.name) for frame in cache.held_out().frames())
 
 
 def test_two_processes_adapt_the_shipped_model_and_judge_it(root, tmp_path):

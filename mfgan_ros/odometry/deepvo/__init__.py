@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mfgan_ros.enhancer import Image
+from mfgan_ros.geometry.trajectory import Poses, rigid
+from mfgan_ros.image import Image
 from mfgan_ros.odometry.deepvo.frames import Shrink
 from mfgan_ros.odometry.deepvo.network import CLIP_FRAMES
 from mfgan_ros.odometry.deepvo.weights import load_network
 from mfgan_ros.odometry.stalls import with_stalls
 from mfgan_ros.odometry.track import Estimate, Estimates
 from mfgan_ros.recordings import Recording
-from mfgan_ros.recordings.trajectory import Poses, rigid
 
 LEAST_CORRELATION = 0.2
 

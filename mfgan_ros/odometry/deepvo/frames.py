@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mfgan_ros.enhancer import Image
+from mfgan_ros.image import Image
 from mfgan_ros.odometry.deepvo.network import Layout
 from mfgan_ros.odometry.saliency import Parser
 from mfgan_ros.recordings import StereoFrame

@@ -9,8 +9,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.files import staged
 from mfgan_ros.odometry.deepvo.network import Layout, Network
+from mfgan_ros.storage.files import staged
 
 METADATA_KEY, FORMAT = "deepvo", 1
 

@@ -48,7 +48,7 @@ class Map:
     @property
     def has_depth(self) -> bool:
         """Without points near enough to show disparity, a translation would be made up."""
-        disparity_px = self._tracker.points.nearness * self._window.rig.disparity_px_m
+        disparity_px = self._tracker.points.inverse_depth * self._window.rig.disparity_px_m
         return int(np.count_nonzero(disparity_px > 1)) >= LEAST_POINTS
 
     def track(self, frame: StereoFrame) -> bool:
@@ -98,7 +98,8 @@ class Map:
         unturned = alignment.view.copy()
         unturned[:3, :3] = np.eye(3)
         flow, parallax = (
-            _rms(camera.project(view, points.pixels, points.nearness)[0] - points.pixels) / size_px
+            _rms(camera.project(view, points.pixels, points.inverse_depth)[0] - points.pixels)
+            / size_px
             for view in (alignment.view, unturned)
         )
         change = flow / KEYFRAME_FLOW + parallax / KEYFRAME_PARALLAX

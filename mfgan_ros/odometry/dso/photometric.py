@@ -12,7 +12,7 @@ PATTERN = np.array([(0, -2), (-1, -1), (1, -1), (-2, 0), (0, 0), (2, 0), (-1, 1)
 MARGIN_PX = 4  # the pattern, and the neighbours that its gradients need
 HUBER_GREY = 9.0
 STEEP_GREY = 50.0  # at this gradient a pixel counts half: a small shift changes it a lot
-NEARNESS, RESIDUAL = 8, 9  # the columns of a row that follow those of a step
+INVERSE_DEPTH, RESIDUAL = 8, 9  # the columns of a row that follow those of a step
 OUTLIER_MEDIANS = 2.0
 
 kernel = njit(cache=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
@@ -23,21 +23,23 @@ class Points:
     """Patches of one image. Each has one unknown, its inverse depth."""
 
     pixels: Array  # (N, 2): x, y
-    nearness: Array  # (N,) in 1/m
+    inverse_depth: Array  # (N,) in 1/m
     greys: Array  # (N, 8), under the pattern
     weights: Array  # (N, 8), square roots
 
     @classmethod
-    def cut_from(cls, image: Array, pixels: Array, nearness: Array) -> "Points":
+    def cut_from(cls, image: Array, pixels: Array, inverse_depth: Array) -> "Points":
         """Those too near the border are left out."""
         fits = ((pixels >= MARGIN_PX) & (pixels < np.array(image.shape[::-1]) - MARGIN_PX)).all(1)
-        return cls(pixels[fits], nearness[fits], *_patches(image, pixels[fits]))
+        return cls(pixels[fits], inverse_depth[fits], *_patches(image, pixels[fits]))
 
     def __len__(self) -> int:
         return len(self.pixels)
 
     def __getitem__(self, rows: Array) -> "Points":
-        return Points(self.pixels[rows], self.nearness[rows], self.greys[rows], self.weights[rows])
+        return Points(
+            self.pixels[rows], self.inverse_depth[rows], self.greys[rows], self.weights[rows]
+        )
 
 
 class Target(NamedTuple):
@@ -49,8 +51,10 @@ class Target(NamedTuple):
 class Residuals(NamedTuple):
     """Of N points in T targets. Weighted by gradient and by Huber; zero where out of sight."""
 
-    rows: Array  # (T, N, 8, 10): derivatives by a step and by nearness, then the residual
-    by_nearness: Array  # (T, N, 10): each patch's rows, summed with its nearness column as weight
+    rows: Array  # (T, N, 8, 10): derivatives by a step and by inverse_depth, then the residual
+    by_inverse_depth: (
+        Array  # (T, N, 10): each patch's rows, weighted by that column and summed
+    )
     energies: Array  # (T, N); infinite where out of sight
 
     @classmethod
@@ -61,7 +65,7 @@ class Residuals(NamedTuple):
             np.zeros((*shape, RESIDUAL + 1), np.float32),
             np.empty(shape),
         )
-        patches = points.pixels, points.nearness, points.greys, points.weights
+        patches = points.pixels, points.inverse_depth, points.greys, points.weights
         for target, *outputs in zip(targets, *result, strict=True):
             _linearise(*patches, *camera, *target, *outputs)
         return result
@@ -118,7 +122,7 @@ def _patches(image: Array, pixels: Array) -> tuple[Array, Array]:
 @kernel
 def _linearise(
     pixels: Array,
-    nearness: Array,
+    inverse_depth: Array,
     greys: Array,
     weights: Array,
     fx: float,
@@ -129,13 +133,13 @@ def _linearise(
     view: Array,
     shift_px: float,
     rows: Array,
-    by_nearness: Array,
+    by_inverse_depth: Array,
     energies: Array,
 ) -> None:
     height, width = image.shape
     tx, ty, tz = view[0, 3], view[1, 3], view[2, 3]
     for n in range(len(pixels)):
-        energy, near = 0.0, nearness[n]
+        energy, near = 0.0, inverse_depth[n]
         for k in range(len(PATTERN)):
             ray_x = (pixels[n, 0] + PATTERN[k, 0] - cx) / fx
             ray_y = (pixels[n, 1] + PATTERN[k, 1] - cy) / fy
@@ -161,7 +165,7 @@ def _linearise(
             rows[n, k, 5] = x * dy - y * dx
             rows[n, k, 6] = -weight * expected
             rows[n, k, 7] = -weight
-            rows[n, k, NEARNESS] = (dx * tx + dy * ty + dz * tz) * zoom
+            rows[n, k, INVERSE_DEPTH] = (dx * tx + dy * ty + dz * tz) * zoom
             rows[n, k, RESIDUAL] = weight * error
             energy += (weight * error) ** 2
         energies[n] = energy
@@ -171,5 +175,5 @@ def _linearise(
                 if energy == np.inf:
                     rows[n, k, column] = 0
                 else:
-                    total += rows[n, k, NEARNESS] * rows[n, k, column]
-            by_nearness[n, column] = total
+                    total += rows[n, k, INVERSE_DEPTH] * rows[n, k, column]
+            by_inverse_depth[n, column] = total

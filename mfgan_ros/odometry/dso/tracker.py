@@ -57,15 +57,17 @@ class Tracker:
     """Holds the window's points as the newest keyframe sees them. Their depths stay fixed."""
 
     def __init__(
-        self, camera: Pinhole, pyramid: list[Array], pixels: Array, nearness: Array
+        self, camera: Pinhole, pyramid: list[Array], pixels: Array, inverse_depth: Array
     ) -> None:
         self._camera, self._levels = camera, []
         for level, image in enumerate(pyramid):
             cells = pixels // 2 ** (level + 1) @ (1, image.shape[1])
             apart = np.unique(cells, return_index=True)[1]
-            self._levels.append(Points.cut_from(image, pixels[apart] / 2**level, nearness[apart]))
+            self._levels.append(
+                Points.cut_from(image, pixels[apart] / 2**level, inverse_depth[apart])
+            )
         self.points = self._levels[0]
-        self._nearness = float(np.median(nearness)) if len(nearness) else 0.0
+        self._inverse_depth = float(np.median(inverse_depth)) if len(inverse_depth) else 0.0
 
     def align(self, pyramid: list[Array], guess: Array, usual_share: float) -> Alignment:
         """Other guesses are tried too if this one matches fewer patches than is usual."""
@@ -89,8 +91,8 @@ class Tracker:
             yield view_of(RETRY_TURN_RAD * axis) @ guess
 
     def _advanced(self, guess: Array) -> Iterator[Array]:
-        for advance in RETRY_ADVANCES if self._nearness > 0 else ():
-            yield view_of(-advance / self._nearness * AXES[2]) @ guess
+        for advance in RETRY_ADVANCES if self._inverse_depth > 0 else ():
+            yield view_of(-advance / self._inverse_depth * AXES[2]) @ guess
 
     def _descend(self, pyramid: list[Array], levels: range, view: Array) -> Array:
         for level in levels:
@@ -105,7 +107,7 @@ class Tracker:
                 products = residuals.products(weights)[0]
                 step = solve(products[:STEP_SIZE, :STEP_SIZE], products[:STEP_SIZE, RESIDUAL])
                 view = view_of(step) @ view
-                moved_rad = max(abs(step[:3]).max() * self._nearness, abs(step[3:6]).max())
+                moved_rad = max(abs(step[:3]).max() * self._inverse_depth, abs(step[3:6]).max())
                 if moved_rad * camera.fx < CONVERGED_PX:
                     break
         return view

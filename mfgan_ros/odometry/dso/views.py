@@ -25,12 +25,12 @@ class Pinhole(NamedTuple):
     def at_level(self, level: int) -> "Pinhole":
         return Pinhole(*(value / 2**level for value in self))
 
-    def project(self, view: Array, pixels: Array, nearness: Array) -> tuple[Array, Array]:
+    def project(self, view: Array, pixels: Array, inverse_depth: Array) -> tuple[Array, Array]:
         """Where points of one frame lie in another, and their inverse depth there."""
         focal, centre = np.array(self[:2]), np.array(self[2:])
         points = (pixels - centre) / focal @ view[:3, :2].T + view[:3, 2]
-        points += nearness[:, None] * view[:3, 3]
-        return points[:, :2] / points[:, 2:] * focal + centre, nearness / points[:, 2]
+        points += inverse_depth[:, None] * view[:3, 3]
+        return points[:, :2] / points[:, 2:] * focal + centre, inverse_depth / points[:, 2]
 
 
 def view_of(step: Array) -> Array:

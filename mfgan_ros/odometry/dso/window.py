@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mfgan_ros.odometry.dso.photometric import (
-    NEARNESS,
+    INVERSE_DEPTH,
     RESIDUAL,
     Points,
     Residuals,
@@ -51,7 +51,7 @@ class Equations(NamedTuple):
     """Of one keyframe's points, with their depths eliminated by the Schur complement."""
 
     system: Array  # (unknowns, unknowns + 1): the Hessian, then the gradient
-    depth_steps: Array  # (N, unknowns + 1): times (the step, 1), the change of each nearness
+    depth_steps: Array  # (N, unknowns + 1): times (the step, 1), the change of each inverse_depth
     energies: Array  # (keyframes, N); the keyframe's own row is that of its right eye
 
 
@@ -84,9 +84,11 @@ class Window:
         seen = [(np.empty((0, 2)), np.empty(0))]
         for host in self.keyframes:
             relative = view @ np.linalg.inv(host.view)
-            seen.append(self.rig.camera.project(relative, host.points.pixels, host.points.nearness))
-        pixels, nearness = zip(*seen, strict=True)
-        return np.concatenate(pixels), np.concatenate(nearness)
+            seen.append(
+                self.rig.camera.project(relative, host.points.pixels, host.points.inverse_depth)
+            )
+        pixels, inverse_depth = zip(*seen, strict=True)
+        return np.concatenate(pixels), np.concatenate(inverse_depth)
 
     def equations(self, host: Keyframe, points: Points) -> Equations:
         own = self.keyframes.index(host)
@@ -99,10 +101,10 @@ class Window:
         chain = _chain_rule(views, own)
         flat = chain.reshape(-1, chain.shape[-1])
         system = flat.T @ (residuals.products(weights) @ chain).reshape(flat.shape)
-        by_nearness = residuals.by_nearness * weights[..., None]
-        coupling = by_nearness.swapaxes(0, 1).reshape(len(points), len(flat)) @ flat
+        by_inverse_depth = residuals.by_inverse_depth * weights[..., None]
+        coupling = by_inverse_depth.swapaxes(0, 1).reshape(len(points), len(flat)) @ flat
         # Damped as by one more pixel, with a gradient of one grey level, in the right eye.
-        certainty = by_nearness[..., NEARNESS].sum(axis=0) + self.rig.disparity_px_m**2
+        certainty = by_inverse_depth[..., INVERSE_DEPTH].sum(axis=0) + self.rig.disparity_px_m**2
         depth_steps = -coupling / certainty[:, None]
         return Equations((system + coupling.T @ depth_steps)[:-1], depth_steps, residuals.energies)
 
@@ -116,7 +118,7 @@ class Window:
         for host, own, part in zip(self.keyframes, own_steps, equations, strict=True):
             host.view = view_of(own[:STEP_SIZE]) @ host.view
             host.right_view = view_of(np.r_[np.zeros(6), own[STEP_SIZE:]]) @ host.right_view
-            host.points.nearness += part.depth_steps @ np.r_[step, 1]
+            host.points.inverse_depth += part.depth_steps @ np.r_[step, 1]
         self._typical_energy = typical_energy(np.hstack([part.energies for part in equations]))
         return equations
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfgan_ros.enhancer import Image
+from mfgan_ros.image import Image
 from mfgan_ros.recordings import StereoFrame
 
 # Label numbers from 0, with the weight of those that say little about motion. All others weigh 1.

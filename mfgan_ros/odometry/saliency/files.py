@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from mfgan_ros.colour import luminance
-from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
+from mfgan_ros.image import Image
+from mfgan_ros.image.colour import luminance
 from mfgan_ros.odometry.saliency import Scene
 from mfgan_ros.recordings import StereoFrame
 from mfgan_ros.recordings.image_files import list_images, name_key, read_image

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from transformers import Dinov2Model
 
-from mfgan_ros.enhancer import Image
 from mfgan_ros.errors import MfganError
+from mfgan_ros.image import Image
 from mfgan_ros.odometry.saliency import Scene
 from mfgan_ros.recordings import StereoFrame
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from rosbags.interfaces import Connection, ConnectionExtRosbag2
 
+from mfgan_ros.geometry.trajectory import Trajectory
 from mfgan_ros.recordings.bags import messages
 from mfgan_ros.recordings.bags.reading import Record, definition_of, typestore
 from mfgan_ros.recordings.bags.stereo import IMAGE, INFO, POSE
 from mfgan_ros.recordings.bags.topics import truth_topic
 from mfgan_ros.recordings.bags.writing import bag_writer
 from mfgan_ros.recordings.recording import Recording, StereoFrame
-from mfgan_ros.recordings.trajectory import Trajectory
 
 EYES = ("left", "right")
 

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from mfgan_ros import images
-from mfgan_ros.enhancer import Image
+from mfgan_ros.camera import encodings
+from mfgan_ros.camera.calibration import Camera, Matrix
 from mfgan_ros.errors import MfganError
+from mfgan_ros.geometry.trajectory import rotations
+from mfgan_ros.image import Image
 from mfgan_ros.recordings.bags.reading import typestore
-from mfgan_ros.recordings.calibration import Camera, Matrix
-from mfgan_ros.recordings.trajectory import rotations
 
 
 def image_fields(image: Image, source: Any = None) -> dict[str, Any]:
     """Those of a sensor_msgs/Image, but for its header."""
-    encoding, pixels = images.encode(image, source)
+    encoding, pixels = encodings.encode(image, source)
     return {
         "height": pixels.shape[0],
         "width": pixels.shape[1],

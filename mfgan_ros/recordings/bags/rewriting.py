@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from rosbags.interfaces import Connection, QosDurability
 
-from mfgan_ros import images
-from mfgan_ros.enhancer import Image
-from mfgan_ros.png import encode_png
+from mfgan_ros.camera import encodings
+from mfgan_ros.image import Image
+from mfgan_ros.image.png import encode_png
 from mfgan_ros.recordings.bags.messages import image_fields
 from mfgan_ros.recordings.bags.reading import Record
 from mfgan_ros.recordings.bags.stereo import COMPRESSED, IMAGE, INFO, Shot, StereoBag
@@ -121,7 +121,7 @@ def _is_latched(connection: Connection) -> bool:
 def _with_image(message: Any, image: Image) -> Any:
     if hasattr(message, "encoding"):
         return replace(message, **image_fields(image, message))
-    encoding = images.encode(image)[0]
+    encoding = encodings.encode(image)[0]
     data = np.frombuffer(encode_png(image), np.uint8)  # JPEG would add noise of its own
     return replace(message, format=f"{encoding}; png compressed {encoding}", data=data)
 

@@ -13,19 +13,19 @@ from typing import Any
 import numpy as np
 from rosbags.interfaces import Connection
 
-from mfgan_ros import images
-from mfgan_ros.enhancer import Image
+from mfgan_ros.camera import encodings
+from mfgan_ros.camera.calibration import Camera, StereoCalibration
+from mfgan_ros.camera.pairing import HARMLESS_SKEW_NS, MAX_SKEW_NS, Pairer, describe_skew
+from mfgan_ros.camera.rectification import as_stored
 from mfgan_ros.errors import MfganError
-from mfgan_ros.pairing import HARMLESS_SKEW_NS, MAX_SKEW_NS, Pairer, describe_skew
+from mfgan_ros.geometry.trajectory import Trajectory, rigid, rotations
+from mfgan_ros.image import Image
 from mfgan_ros.recordings.bags import topics
 from mfgan_ros.recordings.bags.reading import Bag, Record
-from mfgan_ros.recordings.calibration import Camera, StereoCalibration
 from mfgan_ros.recordings.image_files import size_of
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.recordings.recording import Recording, StereoFrame
-from mfgan_ros.recordings.rectification import as_stored
-from mfgan_ros.recordings.trajectory import Trajectory, rigid, rotations
 
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 INFO, POSE = "sensor_msgs/msg/CameraInfo", "geometry_msgs/msg/PoseStamped"
@@ -66,7 +66,7 @@ class StereoBag:
 
     @property
     def stamps_ns(self) -> list[int]:
-        return [images.stamp_ns(left.message) for left, _ in self._selected_pairs()]
+        return [encodings.stamp_ns(left.message) for left, _ in self._selected_pairs()]
 
     def recording(self) -> Recording:
         return self.recording_of(self._selected_pairs)
@@ -109,7 +109,7 @@ class StereoBag:
                 shot = Shot(record, self.bag.message(record))
                 on_shot(shot)
                 eye = self.topics.index(record.connection.topic)
-                pairs = pairer.add(eye, images.stamp_ns(shot.message), shot)
+                pairs = pairer.add(eye, encodings.stamp_ns(shot.message), shot)
             count, skew_ns = count + len(pairs), max(skew_ns, pairer.skew_ns)
             yield from ready + pairs
             ready.clear()
@@ -132,7 +132,7 @@ class StereoBag:
 
     def decode(self, shot: Shot) -> Image:
         try:
-            return images.decode(shot.message)
+            return encodings.decode(shot.message)
         except MfganError as error:
             elapsed = (shot.record.time_ns - self.bag.start_ns) / 1e9
             where = f"{self.root}, {shot.record.connection.topic} at {elapsed:.3f} s"
@@ -145,7 +145,7 @@ class StereoBag:
     def _frame(self, numbered: tuple[int, tuple[Shot, Shot]]) -> StereoFrame:
         number, shots = numbered
         left, right = map(self.decode, shots)
-        return StereoFrame(left, right, images.stamp_ns(shots[0].message), f"{number:06d}")
+        return StereoFrame(left, right, encodings.stamp_ns(shots[0].message), f"{number:06d}")
 
     def _first(self, topic: str | None, *types: str) -> Shot:
         record = next(self.bag.records(self.connections(*types, on=[topic])))
@@ -168,7 +168,7 @@ class StereoBag:
     def _first_pair(self) -> Iterator[tuple[Image, Image]]:
         """If the topics begin with one. Pairing them in earnest would read far ahead."""
         left, right = (self._first(topic, IMAGE, COMPRESSED) for topic in self.topics)
-        if abs(images.stamp_ns(left.message) - images.stamp_ns(right.message)) < 10**7:
+        if abs(encodings.stamp_ns(left.message) - encodings.stamp_ns(right.message)) < 10**7:
             yield self.decode(left), self.decode(right)
 
     def _truth(self) -> Trajectory | None:
@@ -178,7 +178,7 @@ class StereoBag:
             for is_odometry in (False, True)
         )
         records = self.bag.records(truth or odometry)
-        poses = {images.stamp_ns(each): each.pose for each in map(self.bag.message, records)}
+        poses = {encodings.stamp_ns(each): each.pose for each in map(self.bag.message, records)}
         if not poses:
             return None
         stamps = sorted(poses)

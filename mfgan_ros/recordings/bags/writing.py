@@ -11,9 +11,9 @@ from rosbags.interfaces import Connection, MessageDefinitionFormat
 from rosbags.rosbag2.metadata import dump_qos_v8
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.files import flushing
 from mfgan_ros.recordings.bags import SUFFIXES
 from mfgan_ros.recordings.bags.reading import Record, check_sqlite_path, definition_of
+from mfgan_ros.storage.files import flushing
 
 STORAGES = {".db3": rosbag2.StoragePlugin.SQLITE3, ".mcap": rosbag2.StoragePlugin.MCAP}
 METADATA_VERSION: Final = 8  # the last that stores QoS as Humble reads it

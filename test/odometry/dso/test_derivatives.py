@@ -33,7 +33,7 @@ def differences(function, count, size=1e-2):
 
 
 def nearer(points, change):
-    return Points(points.pixels, points.nearness + change, points.greys, points.weights)
+    return Points(points.pixels, points.inverse_depth + change, points.greys, points.weights)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,0 +1,1 @@
+"""What a camera sends: encodings, pairs and calibration."""

@@ -1,0 +1,1 @@
+"""Poses and trajectories: mathematics, and no files."""

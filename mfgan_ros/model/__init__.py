@@ -1,0 +1,1 @@
+"""The generator: its contract, its files, its networks and the runtimes that run them."""

@@ -1,0 +1,196 @@
+"""The shipped generator. It gathers light over many frames, and brightens as far as that allows.
+
+Each eye keeps a running mean at half size, in the camera's own grey levels. A step moves it along
+the optical flow, joins the new image to it where the two agree, and removes what noise it can from
+the result. The eyes share weights and tone, but no detail.
+"""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mfgan_ros.model.contract import Contract, Kept
+from mfgan_ros.model.networks.generator import Generator, State, Step, each_eye, health_of
+from mfgan_ros.model.networks.look import TONE_VALUES, Look, Restored
+from mfgan_ros.model.networks.motion import Motion
+from mfgan_ros.model.networks.quantised import Convolution, Rounding, doubling, layer
+from mfgan_ros.model.networks.resampling import (
+    Filter,
+    Halving,
+    Warp,
+    blur,
+    box_of_two,
+    cell_mean,
+    compressed,
+    flat,
+    gaussian,
+    parts,
+    separable,
+    stacked,
+    taps,
+)
+
+PIXELS = 16  # of the half-size image, in a cell of 8x8 camera pixels
+NOTES = 3  # learned channels that travel with the mean
+FACTS = 5 + NOTES  # channels that tell the networks about each cell
+MAX_FRAMES = 9.0  # more would save little noise, and gather the blur of more warps
+FINEST_GRAIN = 0.15  # grey levels
+INPUT_PEAK = 12.0  # units of local contrast
+
+
+class Restoration(NamedTuple):
+    scene: Restored
+    flows: list[Tensor]
+    state: State
+
+
+class Recurrent(Generator):
+    """Widths are channels at an eighth, a sixteenth and a 32nd of the camera's resolution."""
+
+    def __init__(self, fine: int = 32, middle: int = 32, coarse: int = 48, small: int = 16) -> None:
+        super().__init__()
+        self.settings = {"fine": fine, "middle": middle, "coarse": coarse, "small": small}
+        self.halve = Halving()
+        self.quarter = Filter(box_of_two(), stride=2)
+        self.lighting = Filter(separable(taps(gaussian(1.1), 1, 4, reach=2)))
+        self.soften = blur(0.9, channels=2)
+        self.motion = Motion(small)
+        self.warp_mean, self.warp_notes = Warp(8, mode="bicubic"), Warp(8, side=1)
+        self.trust = Trust(small)
+        self.denoise = Denoiser(fine, middle, coarse)
+        self.look = Look()
+
+    def contract(self) -> Contract:
+        state = {
+            "mean": Kept(2, 1, 2),
+            "quarter": Kept(2, 1, 4),  # the mean at smaller sizes, for finding the flow
+            "sixteenth": Kept(2, 1, 16),
+            "notes": Kept(2, 1 + NOTES, 8),  # first, how many frames' worth of light it holds
+            "flow": Kept(2, 2, 16),
+            "interval": Kept(1, 1),
+            "tone": Kept(1, TONE_VALUES),
+        }
+        return Contract(32, state)
+
+    def step(self, blocks: Tensor, state: State, cues: Tensor) -> Step:
+        dt, steady = cues.split(1, 1)
+        scene, _, state = self.restore(blocks, state, dt)
+        enhanced, tone = self.look(blocks, scene, state["tone"], steady)
+        # Every layer feeds one of these, which are far smaller than the image.
+        healthy = health_of(tone, scene.detail[:, :, :1], state["notes"], state["flow"])
+        return Step(enhanced, state | {"tone": tone}, healthy)
+
+    def restore(self, blocks: Tensor, state: State, dt: Tensor) -> Restoration:
+        """The scene as the camera would have shown it without noise."""
+        new = self.halve(blocks)
+        flows = self._flows(new, state, dt)
+        flow = functional.interpolate(flows[-1].detach(), scale_factor=2.0, mode="bilinear")
+        frames, notes = parts(self.warp_notes(state["notes"], flow, "zeros"), 1, NOTES)
+        change = self.warp_mean(state["mean"], flow) - new
+
+        # The networks see everything in units of contrast, so one night is much like another.
+        level = cell_mean(new)
+        lighting = self.lighting(level)
+        sizes = stacked(cell_mean((new - lighting).abs()), cell_mean(change.abs())).detach()
+        contrast, disagreement = parts(self.soften(sizes) + FINEST_GRAIN, 1, 1)
+        grain = contrast.sqrt().mean((2, 3), keepdim=True).square()
+        unit = (contrast * grain).sqrt()
+        ratios = contrast / grain, unit / 2, (level + 1) / 30, disagreement / unit
+        facts = *map(compressed, ratios), 2 * notes
+
+        known = stacked(*facts, compressed(frames + 0.2))
+        trust, keeps_light = self.trust(change * (1 / unit), known)
+        # A Kalman filter's weight for the past, if the two show the same thing.
+        weight = trust * frames / (frames + 1)
+        frames = 1 / ((1 - weight) ** 2 + weight * trust / (frames + 1))
+        frames = frames.clamp(max=MAX_FRAMES)
+        mean = new + weight * (change - self.lighting(cell_mean(change) * (1 - keeps_light)))
+
+        texture, known = mean - lighting, stacked(*facts, compressed(frames))
+        kept, added, noise, notes = self.denoise(texture * (1 / unit), known)
+        quarter = self.quarter(mean.detach())
+        state = state | {
+            "mean": flat(mean),
+            "quarter": flat(quarter),
+            "sixteenth": cell_mean(quarter),
+            "notes": stacked(frames, notes),
+            "flow": flows[-1].detach(),
+            "interval": dt,
+        }
+        scene = Restored(lighting, kept * texture + added * unit, noise * unit, new)
+        return Restoration(scene, flows, state)
+
+    def _flows(self, new: Tensor, state: State, dt: Tensor) -> list[Tensor]:
+        # Motion goes on as it was, and further across a dropped frame.
+        pace = ((dt + 1e-3) / (state["interval"] + 1e-3)).clamp(0.25, 4.0)
+        frames = functional.avg_pool2d(parts(state["notes"].detach(), 1, NOTES)[0], 2)
+        guess = state["flow"] * each_eye(pace)
+        flows = self.motion(self.quarter(new), state["quarter"], state["sixteenth"], guess, frames)
+        return [flow * frames.clamp(max=1.0) for flow in flows]  # without a past, nothing moved
+
+
+class Reading(nn.Module):
+    """A network's first layer, on each cell's pixels and the facts about it."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.round = Rounding(signed=True, peak=INPUT_PEAK)
+        self.pixels, self.facts = (
+            Convolution(PIXELS, width, 1),
+            Convolution(FACTS, width, 1, scale=0.5),
+        )
+        self.round_facts, self.round_features = Rounding(signed=True), Rounding()
+
+    def forward(self, pixels: Tensor, facts: Tensor) -> Tensor:
+        # Clipped in floating point too, so that every precision sees the same.
+        pixels, facts = (self.round(x.clamp(-INPUT_PEAK, INPUT_PEAK)) for x in (pixels, facts))
+        return self.round_features(
+            (self.pixels(pixels) + self.round_facts(self.facts(facts))).relu()
+        )
+
+
+class Trust(nn.Module):
+    """Where the past shows the same as the new image, and where its lighting still holds."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.read = Reading(width)
+        self.far = nn.Sequential(
+            layer(width, 2 * width, 2, 2), layer(2 * width, 2 * width), doubling(2 * width, width)
+        )
+        self.round_joined = Rounding()
+        self.decide = Convolution(width, 2, scale=0.1)
+
+    def forward(self, change: Tensor, facts: Tensor) -> list[Tensor]:
+        near = self.read(change, facts)
+        logits = self.decide(self.round_joined((near + self.far(near)).relu()))
+        return parts((2 * logits.float() + 1).sigmoid(), 1, 1)
+
+
+class Denoiser(nn.Module):
+    """A U-net. It gives the share of each pixel to keep, what to add, the noise, and new notes."""
+
+    def __init__(self, fine: int, middle: int, coarse: int) -> None:
+        super().__init__()
+        self.read = Reading(fine)
+        self.middle = nn.Sequential(layer(fine, middle, 2, 2), layer(middle, middle))
+        self.coarse = nn.Sequential(
+            layer(middle, coarse, 2, 2), layer(coarse, coarse), doubling(coarse, middle)
+        )
+        self.round_middle, self.round_fine = Rounding(), Rounding()
+        self.up = nn.Sequential(layer(middle, middle), doubling(middle, fine))
+        self.refine = layer(fine, fine)
+        self.keep, self.add = (Convolution(fine, PIXELS, 1, scale=0.1) for _ in range(2))
+        self.remark = Convolution(fine, 2 + NOTES, 1, scale=0.1)
+
+    def forward(self, texture: Tensor, facts: Tensor) -> tuple[Tensor, ...]:
+        fine = self.read(texture, facts)
+        middle = self.middle(fine)
+        middle = self.round_middle((middle + self.coarse(middle)).relu())
+        features = self.refine(self.round_fine((fine + self.up(middle)).relu()))
+        noise, notes = parts(self.remark(features).float(), 2, NOTES)
+        kept = self.keep(features).float().sigmoid()
+        added = self.add(features).float()
+        pattern = added.mean((2, 3), keepdim=True)  # repeats with the cells: a false landmark
+        return kept, added - (pattern - cell_mean(pattern)), (noise - 1).exp(), notes.tanh()

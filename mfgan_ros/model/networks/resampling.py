@@ -1,0 +1,145 @@
+"""Fixed filters and warps on images whose channels are the pixels of a square cell.
+
+CPU runtimes are slow on one channel and fast on sixteen. So a half-size image travels as cells of
+4x4 pixels, and is laid flat only to be sampled from.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mfgan_ros.model.networks.quantised import Rounding, rounded
+
+Profile = Callable[[Tensor], Tensor]  # a weight for each distance, in output cells
+
+
+def gaussian(sigma: float) -> Profile:
+    return lambda distance: (-0.5 * (distance / sigma) ** 2).exp()
+
+
+def tent(distance: Tensor) -> Tensor:
+    return (1 - distance.abs()).relu()
+
+
+def box_of_two() -> Tensor:
+    """The kernel that halves an image in cells of 4x4, at a stride of 2."""
+    return separable(taps(lambda distance: (distance.abs() < 1 / 8).float(), 4, 4, 2, reach=0))
+
+
+def taps(profile: Profile, inputs: int, outputs: int, stride: int = 1, reach: int = 1) -> Tensor:
+    """One axis of a filter, (outputs, inputs, cells), between cells with so many pixels a side.
+
+    An output cell covers `stride` input cells, and draws on `reach` more at either side.
+    """
+    cells = torch.arange(-reach, stride + reach)
+    sources = (cells + (torch.arange(inputs)[:, None] + 0.5) / inputs) / stride
+    targets = (torch.arange(outputs)[:, None, None] + 0.5) / outputs
+    weights = profile(sources - targets)
+    return weights / weights.sum((1, 2), keepdim=True)
+
+
+def separable(down: Tensor, across: Tensor | None = None) -> Tensor:
+    """The convolution kernel of a filter's `taps` along either axis."""
+    across = down if across is None else across
+    return torch.einsum("aby,cdx->acbdyx", down, across).flatten(0, 1).flatten(1, 2)
+
+
+class Filter(nn.Module):
+    """A convolution that is not learned, and repeats the cells along the image's edge."""
+
+    kernel: Tensor
+
+    def __init__(self, kernel: Tensor, stride: int = 1, groups: int = 1) -> None:
+        super().__init__()
+        self.stride, self.groups = stride, groups
+        self.register_buffer("kernel", kernel.repeat(groups, 1, 1, 1), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if reach := (self.kernel.shape[-1] - self.stride) // 2:
+            x = functional.pad(x, [reach] * 4, "replicate")
+        return functional.conv2d(x, self.kernel, None, self.stride, groups=self.groups)
+
+
+class Halving(nn.Module):
+    """Blocks to cells of the half-size image. Means of four bytes are exact in int8."""
+
+    kernel: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("kernel", box_of_two(), persistent=False)
+        self.round = Rounding(peak=255.0)
+
+    def forward(self, blocks: Tensor) -> Tensor:
+        kernel = self.kernel
+        if self.round.active:
+            kernel = rounded(kernel, kernel.amax((1, 2, 3)), torch.int8)
+        return functional.conv2d(self.round(blocks.float()).permute(0, 3, 1, 2), kernel, stride=2)
+
+
+def blur(sigma_cells: float, reach: int = 1, channels: int = 1) -> Filter:
+    return Filter(separable(taps(gaussian(sigma_cells), 1, 1, reach=reach)), groups=channels)
+
+
+def cell_mean(cells: Tensor) -> Tensor:
+    return cells.mean(1, keepdim=True)
+
+
+def flat(cells: Tensor) -> Tensor:
+    eyes, _, rows, columns = cells.shape
+    pixels = cells.permute(0, 2, 3, 1).reshape(eyes * rows, columns, 4, 4).transpose(1, 2)
+    return pixels.reshape(eyes, 1, 4 * rows, 4 * columns)
+
+
+def stacked(*maps: Tensor) -> Tensor:
+    """Joins channels. Without rows, a CPU runtime copies whole planes instead of single values."""
+    return torch.cat([each.flatten(2) for each in maps], 1).unflatten(2, maps[0].shape[2:])
+
+
+def parts(maps: Tensor, *channels: int) -> list[Tensor]:
+    """The reverse of `stacked`."""
+    return [each.unflatten(2, maps.shape[2:]) for each in maps.flatten(2).split(channels, 1)]
+
+
+def compressed(sizes: Tensor) -> Tensor:
+    """Much like a logarithm around 1, and far cheaper."""
+    return 4 * sizes.sqrt().sqrt() - 4
+
+
+class Warp(nn.Module):
+    """Samples a flat image where a flow points, straight into cells of `side` x `side` pixels.
+
+    The flow has one x and y for each cell, in the camera's pixels, of which a cell spans `cell_px`.
+    """
+
+    def __init__(self, cell_px: int, side: int = 4, mode: str = "bilinear") -> None:
+        super().__init__()
+        self.cell_px, self.side, self.mode = cell_px, side, mode
+        spread = separable(taps(tent, 1, side, reach=int(side > 1)))
+        kernel = spread[:, None] * torch.eye(2)[:, :, None, None]  # x and y stay side by side
+        self.spread = Filter(kernel.flatten(0, 1))
+
+    def forward(self, image: Tensor, flow: Tensor, outside: str = "border") -> Tensor:
+        """With several channels, `side` must be 1."""
+        eyes, _, rows, columns = flow.shape
+        cells = torch.cat([flow.new_ones(1, 1, 1, 1) * count for count in (columns, rows)], 1)
+        grid = self.spread(flow * (2 / self.cell_px / cells))
+        grid = grid.permute(0, 2, 3, 1).reshape(eyes, rows, -1)
+        grid = (grid + self._places(rows, columns, flow.device)).reshape(eyes, rows, -1, 2)
+        samples = functional.grid_sample(image, grid, self.mode, outside, align_corners=False)
+        if self.side == 1:
+            return samples
+        return samples.reshape(eyes, rows, columns, -1).permute(0, 3, 1, 2)
+
+    def _places(self, rows: int, columns: int, device: torch.device) -> Tensor:
+        """(rows, columns * side * side * 2): each pixel's own x and y, from -1 to 1."""
+        side = self.side
+        x, y = (
+            (torch.arange(side * cells, device=device) + 0.5) * 2 / (side * cells) - 1
+            for cells in (columns, rows)
+        )
+        shape = rows, columns, side, side
+        x, y = x.reshape(1, -1, 1, side).expand(shape), y.reshape(-1, 1, side, 1).expand(shape)
+        return torch.stack([x, y], -1).flatten(1)

@@ -1,0 +1,30 @@
+"""One module for each way to run a model, and the interface that they share."""
+
+import os
+from typing import Protocol
+
+from mfgan_ros.image.blocks import Bytes
+from mfgan_ros.model.contract import Cues
+
+MAX_AUTOMATIC_THREADS = 4  # more gain little, and SLAM needs the cores
+
+
+class Stream(Protocol):
+    """A model compiled for one image size, with the state that it keeps between pairs."""
+
+    pair: Bytes  # the blocks that the next step reads
+
+    def step(self, cues: Cues) -> tuple[Bytes, bool]:
+        """The enhanced blocks, valid until the next step, and whether all values were finite."""
+
+    def reset(self) -> None: ...
+
+
+class Runtime(Protocol):
+    """Starts quickly, or raises BackendError with the reason that it cannot run here."""
+
+    def open(self, width: int, height: int) -> Stream: ...
+
+
+def thread_count(setting: int) -> int:
+    return setting or min(len(os.sched_getaffinity(0)), MAX_AUTOMATIC_THREADS)

@@ -1,0 +1,93 @@
+"""The CPU runtime: OpenVINO, in int8 where the model has such an export."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mfgan_ros.errors import MfganError
+from mfgan_ros.image.blocks import Bytes
+from mfgan_ros.model.contract import Contract, Cues, is_healthy, previous
+from mfgan_ros.model.files import METADATA_KEY, digest, find_export, read_metadata
+from mfgan_ros.model.runtimes import thread_count
+
+# Importing OpenVINO imports its model converter, which reports usage over the network. The
+# runtime needs no converter and carries on without one.
+_CONVERTER = "openvino.tools.ovc"
+_modules: dict[str, Any] = sys.modules
+_modules.setdefault(_CONVERTER, None)
+import openvino  # noqa: E402
+
+if _modules[_CONVERTER] is None:
+    del _modules[_CONVERTER]
+
+__all__ = ["CpuRuntime", "openvino"]
+
+
+class CpuRuntime:
+    def __init__(
+        self, model: Path, threads: int = 0, precisions: tuple[str, ...] = ("int8", "float32")
+    ) -> None:
+        self.path = find_export(model, precisions)
+        self._threads = thread_count(threads)
+        self._core = openvino.Core()
+        try:
+            self._model = self._core.read_model(self.path.read_bytes())
+        except RuntimeError as error:
+            raise MfganError(f"{self.path} is damaged, or is not an ONNX model") from error
+        key = ["framework", METADATA_KEY]
+        text = self._model.get_rt_info(key).astype(str) if self._model.has_rt_info(key) else None
+        metadata = read_metadata(text, self.path)
+        if self.path != model and metadata["checkpoint"] != digest(model):
+            raise MfganError(
+                f"{model} is damaged, or has changed since {self.path.name} was made from it; "
+                "run: mfgan export"
+            )
+        self.contract = Contract.from_metadata(metadata)
+
+    def open(self, width: int, height: int) -> "CpuStream":
+        shapes = self.contract.inputs(width, height)
+        model = self._model.clone()
+        model.reshape({name: list(shape) for name, shape in shapes.items()})
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": self._threads,
+            "INFERENCE_PRECISION_HINT": "f32",  # the default, bfloat16, bands smooth shades
+            "ENABLE_CPU_PINNING": False,  # a pinned thread cannot step aside for SLAM
+        }
+        return CpuStream(
+            self._core.compile_model(model, "CPU", settings), self.contract, width, height
+        )
+
+
+class CpuStream:
+    """Two requests take turns, each writing the state that the other reads, so none is copied."""
+
+    def __init__(self, compiled: Any, contract: Contract, width: int, height: int) -> None:
+        self._contract, self._cues = contract, np.array([Cues()], np.float32)
+        shapes = contract.outputs(width, height)
+        self.pair, self._enhanced = (np.zeros(shapes["enhanced"], np.uint8) for _ in range(2))
+        shared: dict[str, Any] = {"pair": self.pair, "cues": self._cues, "enhanced": self._enhanced}
+        one, other = (
+            {name: np.zeros(shapes[name], np.float32) for name in shapes.keys() - shared}
+            for _ in range(2)
+        )
+        self._turns = []
+        for before, after in (one, other), (other, one):
+            request = compiled.create_infer_request()
+            arrays = shared | after | {previous(name): before[name] for name in contract.state}
+            for name in contract.inputs(width, height) | shapes:
+                request.set_tensor(name, openvino.Tensor(arrays[name], shared_memory=True))
+            self._turns.append((request, before, after))
+
+    def step(self, cues: Cues) -> tuple[Bytes, bool]:
+        request, _, after = self._turns[0]
+        self._cues[0] = cues
+        request.infer(share_outputs=True)
+        self._turns.reverse()
+        return self._enhanced, is_healthy(after[self._contract.health])
+
+    def reset(self) -> None:
+        for state in self._turns[0][1].values():
+            state.fill(0)

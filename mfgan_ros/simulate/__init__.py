@@ -1,0 +1,1 @@
+"""Simulated night, and rendered towns."""
