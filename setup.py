@@ -32,6 +32,7 @@ EXTRAS["test"] = [
     *(f"{package}; python_version < '3.14'" for package in EXTRAS["orbslam3"]),
     "torch==2.13.0",
     "pytest>=7",
+    "pytest-xdist>=3",
     "hypothesis>=6",
     "ruff==0.17.8",
     "mypy==2.5.0",

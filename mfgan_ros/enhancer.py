@@ -10,8 +10,9 @@ from typing import Protocol, TypeVar
 import cv2
 import numpy as np
 
+from mfgan_ros.camera.rigs import join, split
 from mfgan_ros.errors import BackendError, MfganError
-from mfgan_ros.image import MAX_SIDE_PX, Image
+from mfgan_ros.image import MAX_SIDE_PX, Image, Right, as_pair, eyes_of
 from mfgan_ros.image.bit_depth import BitDepth
 from mfgan_ros.image.blocks import pack, unpack
 from mfgan_ros.image.colour import luminance, recolour
@@ -32,8 +33,8 @@ class Enhancer(Protocol):
     """What the network and every baseline have in common."""
 
     def __call__(
-        self, left: Image, right: Image, stamp: float | None = None
-    ) -> tuple[Image, Image]: ...
+        self, left: Image, right: Right, stamp: float | None = None
+    ) -> tuple[Image, Right]: ...
 
     def reset(self) -> None: ...
 
@@ -83,7 +84,7 @@ class StereoEnhancer:
         self._steady = look == "steady"
         self._to_bytes = BitDepth(input_bits)
         self._helper = None if threads == 1 else ThreadPoolExecutor(1)
-        self._streams: dict[tuple[int, int], Stream] = {}  # by size; the last is in use
+        self._streams: dict[tuple[int, int, int], Stream] = {}  # by size; the last is in use
         self._last_stamp: float | None = None
 
     @property
@@ -96,28 +97,34 @@ class StereoEnhancer:
         return self._runtime.passed_over
 
     def __call__(
-        self, left: Image, right: Image, stamp: float | None = None
-    ) -> tuple[Image, Image]:
+        self, left: Image, right: Right, stamp: float | None = None
+    ) -> tuple[Image, Right]:
         """Enhance one pair with the features kept from the pairs before it. `stamp` is seconds."""
-        stream, bits = self.prepare(*_size_of(left, right)), self._to_bytes.bits
+        stream, bits = self.prepare(*_size_of(eyes_of(left, right))), self._to_bytes.bits
         if not continues(self._last_stamp, stamp):  # a looped bag or a gap: the past would ghost
             self.reset()
-        pair = self._to_bytes(left, right)
+        pair = eyes_of(*self._to_bytes(left, right))
         if bits != self._to_bytes.bits:  # the past is of another brightness
             stream.reset()
-        self._for_both_eyes(_write_blocks, pair, stream.pair)
+        self._for_each_eye(_write_blocks, (pair * 2)[: len(stream.pair)], stream.pair)
         last = self._last_stamp
         enhanced = self._step(stream, 0.0 if last is None or stamp is None else stamp - last)
         self._last_stamp = stamp
         if pair[0].ndim == 3 and not cv2.norm(enhanced.ravel(), stream.pair.ravel(), cv2.NORM_INF):
-            return pair[0].copy(), pair[1].copy()  # nothing changed, so all the colour is kept
-        return self._for_both_eyes(_read_blocks, pair, enhanced)
+            return as_pair(eye.copy() for eye in pair)  # unchanged, so all the colour is kept
+        return as_pair(self._for_each_eye(_read_blocks, pair, enhanced))
 
-    def prepare(self, width: int, height: int) -> Stream:
+    def frame(self, image: Image, stamp: float | None = None, side_by_side: bool = False) -> Image:
+        """Enhance one camera's image, or one that holds both eyes. The result has its form."""
+        _size_of([image])
+        left, right = split(image) if side_by_side else (image, None)
+        return join(*self(left, right, stamp))
+
+    def prepare(self, width: int, height: int, eyes: int = 2) -> Stream:
         """Compile for a size ahead of its first pair. A new size forgets the past."""
         if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
             raise MfganError(f"{width}x{height} is outside 1x1 to {MAX_SIDE_PX}x{MAX_SIDE_PX}")
-        size, streams = (width, height), self._streams
+        size, streams = (width, height, eyes), self._streams
         if [size] != list(streams)[-1:]:
             if size not in streams and len(streams) == KEPT_SIZES:
                 del streams[next(iter(streams))]  # frees its buffers before new ones are made
@@ -132,21 +139,26 @@ class StereoEnhancer:
         if self._streams:
             next(reversed(self._streams.values())).reset()
 
-    def _open(self, size: tuple[int, int]) -> Stream:
+    def _open(self, size: tuple[int, int, int]) -> Stream:
         backend, stream = self.backend, self._runtime.open(*size)
         if backend != self.backend:  # `auto` has given up on the one that the others run on
             self._streams.clear()
         return stream
 
-    def _for_both_eyes(
+    def _for_each_eye(
         self, work: Callable[[Image, Image], Result], pair: Sequence[Image], blocks: Image
-    ) -> tuple[Result, Result]:
-        """Large colour images go side by side, which beats OpenCV's threads on each in turn."""
-        if self._helper and pair[1].ndim == 3 and pair[1].size >= _WORTH_A_THREAD_BYTES:
+    ) -> list[Result]:
+        """Large colour images get a thread each, which beats OpenCV's threads on each in turn."""
+        if (
+            self._helper
+            and pair[1:]
+            and pair[1].ndim == 3
+            and pair[1].size >= _WORTH_A_THREAD_BYTES
+        ):
             with suppress(RuntimeError):  # executors refuse work once the main thread has ended
                 right = self._helper.submit(work, pair[1], blocks[1])
-                return work(pair[0], blocks[0]), right.result()
-        return work(pair[0], blocks[0]), work(pair[1], blocks[1])
+                return [work(pair[0], blocks[0]), right.result()]
+        return list(map(work, pair, blocks))
 
     def _step(self, stream: Stream, dt: float) -> Image:
         try:
@@ -169,7 +181,9 @@ def _read_blocks(eye: Image, blocks: Image) -> Image:
     return grey if eye.ndim == 2 else recolour(grey, eye)
 
 
-def _size_of(left: Image, right: Image) -> tuple[int, int]:
+def _size_of(eyes: Sequence[Image]) -> tuple[int, int, int]:
+    """The width, the height and the number of eyes."""
+    left, right = eyes[0], eyes[-1]
     for name, eye in ("left", left), ("right", right):
         if not isinstance(eye, np.ndarray):
             raise MfganError(f"the {name} image is {type(eye).__name__}, not a numpy array")
@@ -185,4 +199,4 @@ def _size_of(left: Image, right: Image) -> tuple[int, int]:
     if left.shape[:2] != right.shape[:2]:
         sizes = [f"{eye.shape[1]}x{eye.shape[0]}" for eye in (left, right)]
         raise MfganError(f"the right image is {sizes[1]} but the left is {sizes[0]}")
-    return left.shape[1], left.shape[0]
+    return left.shape[1], left.shape[0], len(eyes)

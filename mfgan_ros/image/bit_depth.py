@@ -4,12 +4,13 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mfgan_ros.image import Image, Right, as_pair, eyes_of
 from mfgan_ros.image.stamps import continues
 
 _SAMPLES = 8000  # of each eye
@@ -64,18 +65,19 @@ class BitDepth:
         return self._range.bits if self._range else self._input_bits or 8
 
     def __call__(
-        self, left: NDArray[Any], right: NDArray[Any], stamp: float | None = None
-    ) -> tuple[NDArray[Any], ...]:
+        self, left: Image, right: Right, stamp: float | None = None
+    ) -> tuple[Image, Right]:
         if self._size != left.shape[:2] or not continues(self._last_stamp, stamp):
             self.reset()
         self._size, self._last_stamp = left.shape[:2], stamp
-        deep = [eye for eye in (left, right) if eye.dtype != np.uint8]
+        eyes = eyes_of(left, right)
+        deep = [eye for eye in eyes if eye.dtype != np.uint8]
         if not deep:
             return left, right
         self._range = self._follow(deep)
         curve = _curve(self._range.black, self._range.bits)
-        return tuple(
-            eye if eye.dtype == np.uint8 else curve.take(eye, mode="clip") for eye in (left, right)
+        return as_pair(
+            eye if eye.dtype == np.uint8 else curve.take(eye, mode="clip") for eye in eyes
         )
 
     def reset(self) -> None:
@@ -83,7 +85,7 @@ class BitDepth:
         self._range = self._former = None
         self._recent.clear()
 
-    def _follow(self, eyes: Sequence[NDArray[Any]]) -> _Range:
+    def _follow(self, eyes: Sequence[Image]) -> _Range:
         scene = _measure(eyes, 2 ** (self._input_bits or 16) - 1)
         self._recent.append(scene)
         self._age += 1
@@ -107,7 +109,7 @@ class BitDepth:
         return _Range(scene.dark, bits, scene)
 
 
-def _measure(eyes: Sequence[NDArray[Any]], white: int) -> _Scene:
+def _measure(eyes: Sequence[Image], white: int) -> _Scene:
     step = math.isqrt(eyes[0].size // _SAMPLES) | 1  # odd, to meet every colour of a mosaic
     samples = np.concatenate([eye[::step, ::step].ravel() for eye in eyes])
     ranked = np.sort(samples.clip(max=white), kind="stable")
@@ -120,11 +122,11 @@ def _measure(eyes: Sequence[NDArray[Any]], white: int) -> _Scene:
     return _Scene(0 if is_saturated else min(dark, _HIGHEST_BLACK, white // 4), median, bright)
 
 
-def _quantiles(ranked: NDArray[Any]) -> _Scene:
+def _quantiles(ranked: Image) -> _Scene:
     return _Scene(*(int(ranked[int(share * ranked.size)]) for share in (0.005, 0.5, 0.95)))
 
 
-def _peak(eyes: Sequence[NDArray[Any]], scene: _Scene) -> int:
+def _peak(eyes: Sequence[Image], scene: _Scene) -> int:
     """The brightest pixel, but for specks that outshine every patch by far."""
     square = np.ones((_LAMP_PX, _LAMP_PX), np.uint8)
     patches = (

@@ -29,9 +29,9 @@ class Kept(NamedTuple):
     channels: int
     stride_px: int = 0  # 0 for plain numbers, which have no rows and columns
 
-    def shape(self, rows: int, columns: int) -> tuple[int, ...]:
+    def shape(self, rows: int, columns: int, eyes: int = 2) -> tuple[int, ...]:
         cells = (rows // self.stride_px, columns // self.stride_px) if self.stride_px else ()
-        return self.maps, self.channels, *cells
+        return min(self.maps, eyes), self.channels, *cells
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Contract:
     state: dict[str, Kept]
     takes_cues: bool = True
     health: str = "healthy"  # the output that `is_healthy` reads
+    takes_one_eye: bool = False  # otherwise one camera's image has to be given twice
 
     @classmethod
     def from_metadata(cls, metadata: dict[str, Any]) -> "Contract":
@@ -51,15 +52,16 @@ class Contract:
         state = {name: Kept(*kept) for name, kept in stored["state"].items()}
         return cls(**stored | {"state": state})
 
-    def inputs(self, width: int, height: int) -> Shapes:
-        shapes = self.outputs(width, height)
+    def inputs(self, width: int, height: int, eyes: int = 2) -> Shapes:
+        shapes = self.outputs(width, height, eyes)
         cues: Shapes = {"cues": (1, len(Cues._fields))} if self.takes_cues else {}
         return {"pair": shapes["enhanced"]} | cues | {previous(n): shapes[n] for n in self.state}
 
-    def outputs(self, width: int, height: int) -> Shapes:
+    def outputs(self, width: int, height: int, eyes: int = 2) -> Shapes:
         rows, columns = (size + -size % self.size_multiple_px for size in (height, width))
-        blocks = 2, rows // BLOCK_PX, columns // BLOCK_PX, BLOCK_PX**2
-        state = {name: kept.shape(rows, columns) for name, kept in self.state.items()}
+        eyes = eyes if self.takes_one_eye else 2
+        blocks = eyes, rows // BLOCK_PX, columns // BLOCK_PX, BLOCK_PX**2
+        state = {name: kept.shape(rows, columns, eyes) for name, kept in self.state.items()}
         return {"enhanced": blocks, self.health: (1, 1)} | state
 
 

@@ -23,7 +23,7 @@ class Stream(Protocol):
 class Runtime(Protocol):
     """Starts quickly, or raises BackendError with the reason that it cannot run here."""
 
-    def open(self, width: int, height: int) -> Stream: ...
+    def open(self, width: int, height: int, eyes: int = 2) -> Stream: ...
 
 
 def thread_count(setting: int) -> int:

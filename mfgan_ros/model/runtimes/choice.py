@@ -26,10 +26,10 @@ class Choice:
     def backend(self) -> str:
         return self._candidates[0]
 
-    def open(self, width: int, height: int) -> Stream:
+    def open(self, width: int, height: int, eyes: int = 2) -> Stream:
         while True:
             try:
-                return self._runtime.open(width, height)
+                return self._runtime.open(width, height, eyes)
             except Exception as error:
                 self._pass_over(error)
                 self._runtime = self._start_first_that_works()

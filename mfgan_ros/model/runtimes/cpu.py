@@ -46,8 +46,8 @@ class CpuRuntime:
             )
         self.contract = Contract.from_metadata(metadata)
 
-    def open(self, width: int, height: int) -> "CpuStream":
-        shapes = self.contract.inputs(width, height)
+    def open(self, width: int, height: int, eyes: int = 2) -> "CpuStream":
+        shapes = self.contract.inputs(width, height, eyes)
         model = self._model.clone()
         model.reshape({name: list(shape) for name, shape in shapes.items()})
         settings = {
@@ -57,16 +57,16 @@ class CpuRuntime:
             "ENABLE_CPU_PINNING": False,  # a pinned thread cannot step aside for SLAM
         }
         return CpuStream(
-            self._core.compile_model(model, "CPU", settings), self.contract, width, height
+            self._core.compile_model(model, "CPU", settings), self.contract, (width, height, eyes)
         )
 
 
 class CpuStream:
     """Two requests take turns, each writing the state that the other reads, so none is copied."""
 
-    def __init__(self, compiled: Any, contract: Contract, width: int, height: int) -> None:
+    def __init__(self, compiled: Any, contract: Contract, size: tuple[int, int, int]) -> None:
         self._contract, self._cues = contract, np.array([Cues()], np.float32)
-        shapes = contract.outputs(width, height)
+        shapes = contract.outputs(*size)
         self.pair, self._enhanced = (np.zeros(shapes["enhanced"], np.uint8) for _ in range(2))
         shared: dict[str, Any] = {"pair": self.pair, "cues": self._cues, "enhanced": self._enhanced}
         one, other = (
@@ -77,7 +77,7 @@ class CpuStream:
         for before, after in (one, other), (other, one):
             request = compiled.create_infer_request()
             arrays = shared | after | {previous(name): before[name] for name in contract.state}
-            for name in contract.inputs(width, height) | shapes:
+            for name in contract.inputs(*size) | shapes:
                 request.set_tensor(name, openvino.Tensor(arrays[name], shared_memory=True))
             self._turns.append((request, before, after))
 

@@ -30,8 +30,8 @@ def require_agreement(stream: Stream, reference: Stream, name: str) -> None:
     """On a scene that moves and brightens, where a state that is lost or ignored shows."""
     height, width = (BLOCK_PX * size for size in stream.pair.shape[1:3])
     for time in range(CHECKED_PAIRS):
-        for eye in range(2):
-            pack(night_pattern(width, height, eye, 40 + 4 * time, time), stream.pair[eye])
+        for eye, blocks in enumerate(stream.pair):
+            pack(night_pattern(width, height, eye, 40 + 4 * time, time), blocks)
         reference.pair[:] = stream.pair
         error = abs(stream.step(Cues(0.1))[0].astype(np.int16) - reference.step(Cues(0.1))[0])
         if error.mean() > MEAN_TOLERANCE or error.max() > WORST_TOLERANCE:

@@ -24,17 +24,18 @@ class TensorRtRuntime:
         self._loader = start_loader(self._gpu.cuda_major)
         self._reference = CpuRuntime(model, threads, precisions=("float16", "float32"))
 
-    def open(self, width: int, height: int) -> "TensorRtStream":
+    def open(self, width: int, height: int, eyes: int = 2) -> "TensorRtStream":
         self._gpu.enter()
-        shapes = self._reference.contract.inputs(width, height)
+        size = width, height, eyes
+        shapes = self._reference.contract.inputs(*size)
         cached = CachedPlan(self._reference.path, shapes, self._gpu.name)
         if plan := cached.read():
             try:
-                return self._checked_stream(plan, width, height)
+                return self._checked_stream(plan, size)
             except BackendError as error:
                 self._blame_memory_for(error)  # otherwise `build` says that it was unusable
         plan = cached.build()
-        stream = self._checked_stream(plan, width, height)
+        stream = self._checked_stream(plan, size)
         cached.write(plan)
         return stream
 
@@ -46,16 +47,16 @@ class TensorRtRuntime:
                 f"the GPU is out of memory, with {free_mb} MB free: {error}"
             ) from error
 
-    def _checked_stream(self, plan: bytes, width: int, height: int) -> "TensorRtStream":
+    def _checked_stream(self, plan: bytes, size: tuple[int, int, int]) -> "TensorRtStream":
         contract = self._reference.contract
-        stream = TensorRtStream(self._gpu, self._loader, plan, contract, (width, height))
-        require_agreement(stream, self._reference.open(width, height), "the TensorRT engine")
+        stream = TensorRtStream(self._gpu, self._loader, plan, contract, size)
+        require_agreement(stream, self._reference.open(*size), "the TensorRT engine")
         return stream
 
 
 class TensorRtStream:
     def __init__(
-        self, gpu: Gpu, loader: Any, plan: bytes, contract: Contract, size: tuple[int, int]
+        self, gpu: Gpu, loader: Any, plan: bytes, contract: Contract, size: tuple[int, int, int]
     ) -> None:
         self._gpu, self._queue, self._contract = gpu, Queue(gpu), contract
         engine = _succeeded(loader.deserialize_cuda_engine(plan), "load the engine")

@@ -24,14 +24,14 @@ class TorchRuntime:
         if threads:
             torch.set_num_threads(threads)
 
-    def open(self, width: int, height: int) -> "TorchStream":
-        return TorchStream(self._generator, width, height, self.on_gpu)
+    def open(self, width: int, height: int, eyes: int = 2) -> "TorchStream":
+        return TorchStream(self._generator, (width, height, eyes), self.on_gpu)
 
 
 class TorchStream:
-    def __init__(self, generator: Generator, width: int, height: int, on_gpu: bool) -> None:
+    def __init__(self, generator: Generator, size: tuple[int, int, int], on_gpu: bool) -> None:
         self._generator, self._device = generator, "cuda" if on_gpu else "cpu"
-        shape = generator.contract().inputs(width, height)["pair"]
+        shape = generator.contract().inputs(*size)["pair"]
         self._pair, self._enhanced = (
             torch.zeros(shape, dtype=torch.uint8, pin_memory=on_gpu) for _ in range(2)
         )

@@ -52,9 +52,7 @@ class Residuals(NamedTuple):
     """Of N points in T targets. Weighted by gradient and by Huber; zero where out of sight."""
 
     rows: Array  # (T, N, 8, 10): derivatives by a step and by inverse_depth, then the residual
-    by_inverse_depth: (
-        Array  # (T, N, 10): each patch's rows, weighted by that column and summed
-    )
+    by_inverse_depth: Array  # (T, N, 10): each patch's rows, weighted by that column and summed
     energies: Array  # (T, N); infinite where out of sight
 
     @classmethod
