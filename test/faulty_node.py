@@ -17,12 +17,12 @@ FAULT = sys.argv[1]
 
 
 class Faulty(StereoEnhancer):
-    def prepare(self, width, height):
+    def prepare(self, *size):
         if FAULT == "builds":
             with staged(Path(os.environ["ENGINE"])) as draft:
                 draft.write_text("half")
                 threading.Event().wait()
-        return super().prepare(width, height)
+        return super().prepare(*size)
 
     def __call__(self, left, right, stamp=None):
         if FAULT == "slow":

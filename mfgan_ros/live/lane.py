@@ -49,9 +49,9 @@ class Lane:
             try:
                 step.set_result(self._step(pair, stamp))
             except Exception as error:
-                if not blames_input(error):
-                    self._enhancer = None
                 step.set_exception(error.with_traceback(None))  # which would keep the engine
+                if not blames_input(error):
+                    self._enhancer = None  # only now: freeing it takes as long as a stall
 
     def _step(self, pair: Pair, stamp: float) -> tuple[Pair, float]:
         if self._enhancer is None:

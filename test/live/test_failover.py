@@ -23,6 +23,7 @@ class Rig:
     def __init__(self, backend, monkeypatch, timeout_s=30.0):
         self.faults, self.building, self.started, self.resets = {}, threading.Event(), [], 0
         self.skipped_s, self._stamps = 0.0, itertools.count(0.1, 0.1)
+        self.on_free = lambda: None
         clock = SimpleNamespace(monotonic=lambda: time.monotonic() + self.skipped_s)
         monkeypatch.setattr(runner, "time", clock)
         monkeypatch.setattr("mfgan_ros.live.lane.time", clock)
@@ -37,6 +38,9 @@ class Rig:
                     self.backend = "torch"  # as when no engine can be built
                 if backend == "tensorrt":
                     rig.building.wait()
+
+            def __del__(self):
+                rig.on_free()
 
             def reset(self):
                 rig.resets += 1
@@ -79,6 +83,16 @@ def test_failing_pair_is_filtered_at_the_same_brightness(monkeypatch, error):
     assert rig.failover.failures == [f"the cpu runtime failed: {error}"]
     rig.recover("cpu")
     assert (rig.failover.failures, rig.started) == ([], ["cpu", "cpu"])
+
+
+def test_failure_is_named_however_long_the_runtime_takes_to_free(monkeypatch):
+    rig, freed = Rig("cpu", monkeypatch), threading.Event()
+    rig.on_free = freed.wait
+    rig.run_until("cpu")
+    rig.faults["cpu"] = raises(BackendError("not finite"))
+    assert rig.step() == "filter"
+    freed.set()
+    assert rig.failover.failures == ["the cpu runtime failed: not finite"]
 
 
 def test_bad_pair_is_not_held_against_the_runtime(monkeypatch):

@@ -66,7 +66,7 @@ def test_silent_topic_is_named_and_a_late_compressed_camera_is_taken(rig):
 
 
 def test_failing_runtime_is_covered_reported_and_recovered(rig):
-    rig.start(fault="raises", stall_timeout_ms=0)
+    rig.start(fault="raises")
     rig.connect()
     brightness = encodings.decode(rig.exchange(stamp_ns=100 * 10**9 - PERIOD_NS)[0]).mean()
     assert encodings.decode(rig.exchange()[0]).mean() == pytest.approx(brightness, abs=3)
