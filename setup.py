@@ -65,13 +65,14 @@ setup(
         ("lib/mfgan_ros", ["resource/mfgan"]),
     ],
     install_requires=[
+        "av>=17.1",  # the last with wheels for Python 3.10, and sets a video's rotation
         "isal>=1.6",
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "openvino>=2025.1",
         "pillow>=9",
         "pyyaml>=5.4",
-        "rosbags>=0.11,<0.12",  # the bag writer reaches into its storage
+        "rosbags>=0.11",
         "scipy>=1.8",
         "simplejpeg>=1.7",
         "tqdm>=4.60",

@@ -1,14 +1,15 @@
-"""A stereo rig, in the terms of sensor_msgs/CameraInfo."""
+"""One camera or a stereo rig, in the terms of sensor_msgs/CameraInfo."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from mfgan_ros.errors import MfganError
+from mfgan_ros.image import Image, as_pair, eyes_of
 
 Matrix = NDArray[np.float64]
 Size = tuple[int, int]  # width, height
@@ -77,24 +78,23 @@ class Camera:
 
 @dataclass(frozen=True, eq=False)
 class StereoCalibration:
-    """Both cameras. `fx`, `fy`, `cx` and `cy` describe the left image once it is rectified."""
+    """One camera or two. `fx`, `fy`, `cx` and `cy` describe the left image once rectified."""
 
     left: Camera
-    right: Camera
+    right: Camera | None = None
 
     def __post_init__(self) -> None:
-        matrices = [m for eye in (self.left, self.right) for m in (eye.k, eye.d, eye.r, eye.p)]
-        if not all(np.isfinite(matrix).all() for matrix in matrices):
-            raise MfganError("the calibration holds numbers that are not finite")
-        for eye in self.left, self.right:
+        for eye in self.cameras:
+            if not all(np.isfinite(matrix).all() for matrix in (eye.k, eye.d, eye.r, eye.p)):
+                raise MfganError("the calibration holds numbers that are not finite")
             if min(eye.k[0, 0], eye.k[1, 1], eye.p[0, 0], eye.p[1, 1]) <= 0:
                 raise MfganError("the calibration has no focal length; calibrate the cameras")
             if not np.allclose(eye.r @ eye.r.T, np.eye(3), atol=0.01):
                 raise MfganError("the calibration's rectification matrix R is no rotation")
-        if (self.right.width, self.right.height) != self.size:
-            sizes = (f"{eye.width}x{eye.height}" for eye in (self.left, self.right))
-            raise MfganError(f"the eyes are calibrated for different sizes, {' and '.join(sizes)}")
-        if self.baseline_m <= 0:
+            if (eye.width, eye.height) != self.size:
+                sizes = "{}x{} and {}x{}".format(*self.size, eye.width, eye.height)
+                raise MfganError(f"the eyes are calibrated for different sizes, {sizes}")
+        if self.right and self.baseline_m <= 0:
             raise MfganError(
                 f"the calibration gives a baseline of {self.baseline_m:g} m; the right camera's "
                 "P[0,3] must be -fx times the baseline (are the eyes swapped?)"
@@ -110,6 +110,10 @@ class StereoCalibration:
             for tx in (0.0, -fx * baseline_m)
         )
         return cls(left, right)
+
+    @property
+    def cameras(self) -> tuple[Camera, ...]:
+        return (self.left, self.right) if self.right else (self.left,)
 
     @property
     def size(self) -> Size:
@@ -133,28 +137,53 @@ class StereoCalibration:
 
     @property
     def baseline_m(self) -> float:
+        if self.right is None:
+            raise MfganError("this needs a stereo pair, and the calibration is of one camera")
         return float(self.left.p[0, 3] / self.fx - self.right.p[0, 3] / self.right.p[0, 0])
 
     @property
     def is_rectified(self) -> bool:
-        return self.left.is_rectified and self.right.is_rectified
+        return all(eye.is_rectified for eye in self.cameras)
+
+    def rectify(self, left: Image, right: Image | None) -> tuple[Image, Any]:
+        return as_pair(map(Camera.rectify, self.cameras, eyes_of(left, right)))
 
     def rectified(self) -> "StereoCalibration":
-        """The calibration of the images that `Camera.rectify` makes."""
-        return StereoCalibration(
-            Camera.ideal(self.size, self.left.p), Camera.ideal(self.size, self.right.p)
-        )
+        """The calibration of the images that `rectify` makes."""
+        return StereoCalibration(*(Camera.ideal(self.size, eye.p) for eye in self.cameras))
+
+    def left_only(self) -> "StereoCalibration":
+        return StereoCalibration(self.left)
+
+    def require_size(self, image: Image) -> None:
+        if image.shape[1::-1] != self.size:
+            sizes = *image.shape[1::-1], *self.size
+            raise MfganError("an image is {}x{} but the calibration is for {}x{}".format(*sizes))
 
     def with_equal_eyes(self) -> "StereoCalibration":
         """Rectifies the right eye to the left's intrinsics: SLAM takes no disparity as infinity."""
+        if self.right is None or np.allclose(self.right.p[:, :3], self.left.p[:, :3]):
+            return self
         p = self.left.p.copy()
         p[0, 3] -= self.fx * self.baseline_m
-        is_equal = np.allclose(self.right.p[:, :3], p[:, :3])
-        return self if is_equal else StereoCalibration(self.left, replace(self.right, p=p))
+        return StereoCalibration(self.left, replace(self.right, p=p))
 
     def cropped(self, rows: int) -> "StereoCalibration":
         """Rows leave at the bottom, so the principal point stays."""
         if not 0 <= rows < self.left.height:
             raise MfganError(f"--crop {rows} does not fit images of {self.left.height} rows")
-        left, right = (replace(eye, height=eye.height - rows) for eye in (self.left, self.right))
-        return StereoCalibration(left, right)
+        return StereoCalibration(*(replace(eye, height=eye.height - rows) for eye in self.cameras))
+
+
+class Imu(NamedTuple):
+    """Where the camera sits on an IMU, and that IMU's noise, as Kalibr states it."""
+
+    left_in_imu: Matrix  # 4x4
+    gyroscope_noise_density: float
+    accelerometer_noise_density: float
+    gyroscope_random_walk: float
+    accelerometer_random_walk: float
+    rate_hz: float
+
+    def of_sensor(self, sensor_in_left: Matrix) -> "Imu":
+        return self._replace(left_in_imu=self.left_in_imu @ sensor_in_left)

@@ -1,7 +1,7 @@
 """Whether stored images are raw or rectified: ROS's calibration is the same for both."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
@@ -19,22 +19,23 @@ log = logging.getLogger(__name__)
 
 
 def as_stored(
-    rig: StereoCalibration, pairs: Iterable[tuple[Image, Image]], is_named_rectified: bool = False
+    rig: StereoCalibration, pairs: Iterable[Sequence[Image]], is_named_rectified: bool = False
 ) -> StereoCalibration:
     """`rig`, or that of its rectified images, by which puts the eyes' matches on the same rows.
 
-    Where the images are too dark to tell, their name and the calibration's shape decide.
+    With one camera, or images too dark to tell, their name and the calibration's shape decide.
     """
     if rig.is_rectified:
         return rig
-    eyes = rig.left, rig.right
+    eyes = rig.cameras
     only_turns = all(not eye.d.any() and np.allclose(eye.k, eye.p[:, :3]) for eye in eyes)
     only_turns &= rig.left.distortion_model != "equidistant"
     is_rectified = is_named_rectified or only_turns
-    left, right = np.concatenate([np.empty((2, 0, 2)), *map(_matches, islice(pairs, PAIRS))], 1)
+    matches = map(_matches, islice(pairs, PAIRS if rig.right else 0))
+    left, right = np.concatenate([np.empty((2, 0, 2)), *matches], 1)
     if len(left) >= LEAST_MATCHES and all(eye.distortion_model in MODELS for eye in eyes):
         as_they_are = _row_error_px(left, right)
-        once_rectified = _row_error_px(_rectified(rig.left, left), _rectified(rig.right, right))
+        once_rectified = _row_error_px(*map(_rectified, eyes, (left, right)))
         best, worst = sorted([as_they_are, once_rectified])
         if best < SAME_ROW_PX and worst > 2 * best + 0.5:
             if (as_they_are == best) != is_rectified:
@@ -43,7 +44,7 @@ def as_stored(
     return rig.rectified() if is_rectified else rig
 
 
-def _matches(pair: tuple[Image, Image]) -> Matrix:
+def _matches(pair: Sequence[Image]) -> Matrix:
     """(2, N, 2): the same points in each eye."""
     orb: Any = cv2.ORB.create(1000, nlevels=1)
     (lefts, left_bits), (rights, right_bits) = (

@@ -17,8 +17,9 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from mfgan_ros.cli.inputs import add_input_options, input_source
 from mfgan_ros.errors import MfganError
-from mfgan_ros.recordings import Recording, StereoFrame, bags
+from mfgan_ros.recordings import Recording, StereoFrame
 from mfgan_ros.recordings.layouts import Source
+from mfgan_ros.recordings.suffixes import BAGS, VIDEOS
 from mfgan_ros.storage.files import staged
 from mfgan_ros.storage.overwriting import check_output, real_path, write_manifest
 
@@ -33,7 +34,9 @@ def add_force(parser: argparse.ArgumentParser) -> None:
 
 
 def add_input_and_output(parser: argparse.ArgumentParser, output_help: str) -> None:
-    parser.add_argument("input", type=Path, help="a bag, a data set's sequence, or a folder")
+    parser.add_argument(
+        "input", type=Path, help="a bag, a video, a data set's sequence, or a folder"
+    )
     parser.add_argument("output", type=Path, help=output_help)
     add_force(parser)
     add_input_options(parser)
@@ -58,8 +61,8 @@ def source_and_draft(arguments: argparse.Namespace) -> Iterator[tuple[Source, Pa
     """The input, and the path to write, which becomes the output if the block completes."""
     source, output = input_source(arguments.input, arguments), arguments.output
     with _output(output, arguments, source) as draft:
-        if output.is_file() and output.suffix.lower() not in bags.SUFFIXES:
-            raise MfganError(f"{output} is a file and no bag, so even --force will not replace it")
+        if output.is_file() and output.suffix.lower() not in BAGS + VIDEOS:
+            raise MfganError(f"{output} is no bag or video, so even --force will not replace it")
         yield source, draft
 
 
@@ -88,23 +91,24 @@ def rewrite(arguments: argparse.Namespace, change: Callable[[Recording], Recordi
 
 @contextmanager
 def progress(output: Path) -> Iterator[Callable[[Recording], Recording]]:
-    """Counts a recording's pairs: as a bar on a terminal, or as a line now and then in a log."""
+    """Counts a recording's frames: as a bar on a terminal, or as a line now and then in a log."""
     started = reported = time.monotonic()
-    count = 0
+    count, unit = 0, "frame"
 
     def frames(recording: Recording) -> Iterator[StereoFrame]:
-        nonlocal count, reported
-        bar.total = len(recording)
+        nonlocal count, unit, reported
+        bar.total, unit = len(recording), recording.unit
+        bar.unit = unit
         for count, frame in enumerate(recording.frames(), start=1):
             bar.update()
             if bar.disable and time.monotonic() > reported + LOG_PERIOD_S:
-                log.info("%d of %d pairs", count, len(recording))
+                log.info("%d of %d %ss", count, len(recording), unit)
                 reported = time.monotonic()
             yield frame
 
-    with tqdm(unit="pair", leave=False, disable=None) as bar, logging_redirect_tqdm():
+    with tqdm(leave=False, disable=None) as bar, logging_redirect_tqdm():
         yield lambda recording: replace(recording, frames=partial(frames, recording))
-    print(f"wrote {count} pairs to {output} in {time.monotonic() - started:.1f} s")
+    print(f"wrote {count} {unit}s to {output} in {time.monotonic() - started:.1f} s")
 
 
 def _named_inputs(arguments: argparse.Namespace) -> list[Path]:

@@ -9,7 +9,8 @@ from mfgan_ros.cli.options import read_settings
 from mfgan_ros.cli.outputs import add_force, output_file
 from mfgan_ros.errors import MfganError
 from mfgan_ros.odometry.slam_settings import SYSTEMS, settings_text
-from mfgan_ros.recordings import Camera, InputOptions, StereoCalibration, bags
+from mfgan_ros.recordings import Camera, InputOptions, StereoCalibration
+from mfgan_ros.recordings.bags.source import BagSource
 from mfgan_ros.recordings.bags.topics import RECTIFIED
 from mfgan_ros.recordings.layouts import Source
 from mfgan_ros.recordings.recording import rate_hz
@@ -51,7 +52,8 @@ def _from_source(source: Source, usual_hz: float) -> tuple[StereoCalibration, fl
     recording = source.recording()
     rig = recording.require_calibration()
     rate = rate_hz(islice(recording.frames(), 12))
-    return rig, round(rate, 1) if rate else usual_hz, bags.is_rgb(source)
+    is_rgb = isinstance(source, BagSource) and source.camera.is_rgb
+    return rig, round(rate, 1) if rate else usual_hz, is_rgb
 
 
 def _from_camera(arguments: argparse.Namespace) -> tuple[StereoCalibration, float, bool]:

@@ -21,4 +21,4 @@ def as_bytes(recording: Recording, input_bits: int = 0) -> Recording:
 
 
 def as_grey_bytes(recording: Recording) -> Recording:
-    return as_bytes(recording).mapped(lambda left, right: (luminance(left), luminance(right)))
+    return as_bytes(recording).each_eye(luminance)

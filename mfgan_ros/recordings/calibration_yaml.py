@@ -11,6 +11,7 @@ from mfgan_ros.errors import MfganError
 from mfgan_ros.recordings.image_files import child
 from mfgan_ros.recordings.text import read_yaml
 
+EYES = "left", "right"
 MATRICES = {
     "camera_matrix": (3, 3),
     "distortion_coefficients": (-1,),
@@ -21,20 +22,24 @@ MATRICES = {
 log = logging.getLogger(__name__)
 
 
-def has_both_cameras(paths: list[Path]) -> bool:
+def has_cameras(paths: list[Path]) -> bool:
     missing = [path for path in paths if not path.is_file()]
-    if len(missing) == 1:
+    if 0 < len(missing) < len(paths):
         log.warning("%s is missing, so the recording is uncalibrated", missing[0])
     return not missing
 
 
-def read_calibration(folder: Path) -> StereoCalibration | None:
-    paths = [child(folder, f"{eye}.yaml") for eye in ("left", "right")]
-    return StereoCalibration(*map(_read_camera, paths)) if has_both_cameras(paths) else None
+def calibration_files(folder: Path) -> list[Path]:
+    return [child(folder, f"{eye}.yaml") for eye in EYES]
+
+
+def read_calibration(folder: Path, rig: str) -> StereoCalibration | None:
+    paths = calibration_files(folder)[: 1 if rig == "mono" else 2]
+    return StereoCalibration(*map(_read_camera, paths)) if has_cameras(paths) else None
 
 
 def write_calibration(folder: Path, calibration: StereoCalibration) -> None:
-    for eye, camera in (("left", calibration.left), ("right", calibration.right)):
+    for eye, camera in zip(EYES, calibration.cameras, strict=False):
         fields = {
             "image_width": camera.width,
             "image_height": camera.height,

@@ -1,6 +1,6 @@
 """A day recording as it would have been recorded at night."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from mfgan_ros.recordings.overlap import overlapped
@@ -17,12 +17,13 @@ def darkened(
     def frames() -> Iterator[StereoFrame]:
         night = Night(darkness, sensor, seed)
         # The random draws must keep their order. All that follows them can run on other threads.
-        exposures = ((frame, night.collect(frame.left, frame.right)) for frame in day.frames())
+        exposures = ((frame, night.collect(frame.left, frame.eyes[-1])) for frame in day.frames())
         return overlapped(_developed, exposures)
 
     return replace(day, frames=frames)
 
 
-def _developed(exposure: tuple[StereoFrame, tuple[Charge, Charge]]) -> StereoFrame:
-    frame, (left, right) = exposure
-    return frame._replace(left=read_out(left), right=read_out(right))
+def _developed(exposure: tuple[StereoFrame, Sequence[Charge]]) -> StereoFrame:
+    frame, charges = exposure
+    # One camera draws as much as two, so that its night is that of a pair's left eye.
+    return frame.with_eyes(map(read_out, charges[: len(frame.eyes)]))

@@ -1,7 +1,7 @@
 """EuRoC MAV, and TUM-VI's export of that name: cam0 and cam1, whose images are unrectified."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,22 +10,24 @@ from mfgan_ros.camera.calibration import Matrix
 from mfgan_ros.errors import MfganError
 from mfgan_ros.geometry.trajectory import Trajectory
 from mfgan_ros.recordings import frame_lists, kalibr
-from mfgan_ros.recordings.calibration_yaml import has_both_cameras
+from mfgan_ros.recordings.calibration_yaml import has_cameras
 from mfgan_ros.recordings.image_files import (
     child,
+    frame_names,
     list_images,
     name_key,
-    pair_names,
-    require_both_eyes,
+    require_images,
 )
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.poses.formats import W_FIRST
-from mfgan_ros.recordings.sequence import FilePair, ImageSequence, aliases, parts_of
+from mfgan_ros.recordings.recording import Message, Topic
+from mfgan_ros.recordings.sequence import FrameFiles, ImageSequence, aliases, parts_of
 from mfgan_ros.recordings.stamps import stamps_to_ns
-from mfgan_ros.recordings.text import NUMBER, read_rows
+from mfgan_ros.recordings.text import NUMBER, each_row, finite, read_rows
 
 PARTS = r"mav0|dso|(cam|imu|leica|vicon|mocap|state_groundtruth_estimate)\d"
 TRUTHS = ("state_groundtruth_estimate0", "mocap0")  # both give the IMU's poses
+IMU = Topic("/imu0", "sensor_msgs/msg/Imu")  # as in the data sets' own bags
 
 log = logging.getLogger(__name__)
 
@@ -42,14 +44,35 @@ def sensors_of(root: Path) -> Path:
 def read(root: Path, options: InputOptions) -> ImageSequence:
     sensors = sensors_of(root)
     cameras = [child(sensors, options.left or "cam0"), child(sensors, options.right or "cam1")]
-    left, right = (child(camera, "data") for camera in cameras)
-    pairs = _pairs(root, options, left, right)
-    files = [*cameras, *parts_of(sensors, PARTS, "body.yaml"), *_camchains(root)]
-    sequence = ImageSequence(root, left, right, pairs, _describe, files)
+    cameras = options.folders(*cameras)
+    folders = [child(camera, "data") for camera in cameras]
+    frames = _frames(root, options, folders)
+    imu = child(sensors, "imu0")
+    imu_files = [child(imu, "sensor.yaml"), *kalibr.find_imu_files(root, root / "dso", sensors)]
+    files = [*cameras, *parts_of(sensors, PARTS, "body.yaml"), *_camchains(root), *imu_files]
+    sequence = ImageSequence(root, folders, frames, partial(_describe, imu_files), files)
+    if (samples := child(imu, "data.csv")).is_file():
+        sequence = replace(sequence, other_topics=[IMU], other_messages=partial(_imu, samples))
     if (rig := _read_rig(root, cameras)) is None:
         return sequence
-    truth = partial(_read_truth, sensors, pairs, rig.left_in_body)
-    return replace(sequence, calibration=rig.calibration, read_truth=truth)
+    return replace(
+        sequence,
+        calibration=rig.calibration,
+        read_truth=partial(_read_truth, sensors, frames, rig.left_in_body),
+        read_imu=partial(kalibr.read_imu, imu_files, rig.left_in_body),
+    )
+
+
+def _imu(path: Path) -> Iterator[Message]:
+    """Each row is a stamp, the angular velocity and the acceleration."""
+    from mfgan_ros.recordings.bags.messages import imu_message, to_cdr  # rosbags is slow to import
+
+    last_ns = 0
+    for stamp_ns, values in each_row(path, lambda row: (int(row[0]), finite(row[1:7], 6))):
+        if stamp_ns < last_ns:
+            raise MfganError(f"{path}: the stamp {stamp_ns} is earlier than the one before it")
+        last_ns = stamp_ns
+        yield Message(IMU.name, IMU.type, stamp_ns, to_cdr(imu_message(values, stamp_ns, "imu0")))
 
 
 def camera_in_body_of(pose_file: Path) -> Matrix | None:
@@ -58,7 +81,7 @@ def camera_in_body_of(pose_file: Path) -> Matrix | None:
         if file.parent.name in TRUTHS and file.name == "data.csv":
             sensors = file.parents[1]
             root = sensors.parent if sensors.name == "mav0" else sensors
-            rig = _read_rig(root, [child(sensors, "cam0"), child(sensors, "cam1")])
+            rig = _read_rig(root, [child(sensors, "cam0")])
             return rig.left_in_body if rig else None
     return None
 
@@ -69,24 +92,26 @@ def _camchains(root: Path) -> list[Path]:
 
 def _read_rig(root: Path, cameras: list[Path]) -> kalibr.MountedRig | None:
     paths = [child(camera, "sensor.yaml") for camera in cameras]
-    if has_both_cameras(paths):
+    if has_cameras(paths):
         return kalibr.read_sensors(paths)
     return kalibr.read_camchain(_camchains(root), [camera.name.lower() for camera in cameras])
 
 
-def _read_truth(sensors: Path, pairs: list[FilePair], mount: Matrix | None) -> Trajectory | None:
+def _read_truth(sensors: Path, frames: list[FrameFiles], mount: Matrix | None) -> Trajectory | None:
     for name in TRUTHS:
-        if body := frame_lists.read_poses(sensors / name / "data.csv", pairs, usual=f"t {W_FIRST}"):
+        if body := frame_lists.read_poses(
+            sensors / name / "data.csv", frames, usual=f"t {W_FIRST}"
+        ):
             return replace(body, positions_only=True) if mount is None else body.of_camera(mount)
     return None
 
 
-def _pairs(root: Path, options: InputOptions, *folders: Path) -> list[FilePair]:
+def _frames(root: Path, options: InputOptions, folders: list[Path]) -> list[FrameFiles]:
     files = [list_images(folder) for folder in folders]
-    require_both_eyes({folder: bool(found) for folder, found in zip(folders, files, strict=True)})
+    require_images(folders, files)
     indexes = [child(folder.parent, "data.csv") for folder in folders]
     if not all(index.is_file() for index in indexes) and not _are_stamped(files[0].values()):
-        names, times = pair_names(*folders), child(folders[0].parent, "times.txt")
+        names, times = frame_names(folders), child(folders[0].parent, "times.txt")
         if times.is_file():
             return frame_lists.timed(names, times)
         if any(index.is_file() for index in indexes):
@@ -96,23 +121,24 @@ def _pairs(root: Path, options: InputOptions, *folders: Path) -> list[FilePair]:
         _listed_names(index) if index.is_file() else _stamped_names(folder, found.values())
         for index, folder, found in zip(indexes, folders, files, strict=True)
     ]
-    if not (stamps := sorted(lists[0].keys() & lists[1])):
+    if not (stamps := sorted(lists[0].keys() & lists[-1])):
         raise MfganError(f"{folders[0].parent} and {folders[1].parent} have no stamp in common")
-    pairs = []
+    frames = []
     for stamp in stamps:
-        left, right = (files[eye].get(name_key(Path(lists[eye][stamp]).stem)) for eye in (0, 1))
-        if left and right:
-            pairs.append(FilePair(stamp, left, right))
-        elif left or right:
-            lost = folders[bool(left)] / lists[bool(left)][stamp]
+        keys = (name_key(Path(listed[stamp]).stem) for listed in lists)
+        found = tuple(there.get(key, "") for there, key in zip(files, keys, strict=True))
+        if all(found):
+            frames.append(FrameFiles(stamp, found))
+        elif any(found):
+            lost = folders[found.index("")] / lists[found.index("")][stamp]
             raise MfganError(f"{lost} is missing, though data.csv lists it")
-    if not pairs:
+    if not frames:
         raise MfganError(f"no images in {folders[0]} have the names that data.csv lists")
-    if lone := len(lists[0].keys() ^ lists[1]):  # as in several of the published sequences
+    if lone := len(lists[0].keys() ^ lists[-1]):  # as in several of the published sequences
         log.warning("%s: %d images have no partner and are left out", root, lone)
-    if len(pairs) < len(stamps):
-        log.warning("%s: both eyes lack %d listed frames", root, len(stamps) - len(pairs))
-    return pairs
+    if len(frames) < len(stamps):
+        log.warning("%s: both eyes lack %d listed frames", root, len(stamps) - len(frames))
+    return frames
 
 
 def _listed_names(index: Path) -> dict[int, str]:
@@ -135,17 +161,17 @@ def _stamped_names(folder: Path, names: Iterable[str]) -> dict[int, str]:
     return dict(zip(stamps, names, strict=True))
 
 
-def _describe(sequence: ImageSequence, root: Path) -> None:
+def _describe(imu_files: list[Path], sequence: ImageSequence, root: Path) -> None:
     sensors = sensors_of(sequence.root).relative_to(sequence.root)
     sequence.carry(root, f"{sensors}/*.yaml", f"{sensors}/[!c]*/*.yaml", f"{sensors}/[!c]*/*.csv")
     sequence.carry(root, "dso/*.yaml", "dso/*.csv", "dso/*.txt")
     calibrations = _camchains(sequence.root)
-    for eye, folder in enumerate((sequence.left, sequence.right), start=1):
+    for eye, folder in enumerate(sequence.folders):
         camera = root / folder.parent.relative_to(sequence.root)
-        rows = (f"{pair.stamp_ns},{Path(str(pair[eye])).stem}.png\n" for pair in sequence.pairs)
+        rows = (f"{stamp},{Path(names[eye]).stem}.png\n" for stamp, names in sequence.frames)
         (camera / "data.csv").write_text("#timestamp [ns],filename\n" + "".join(rows))
         calibrations += filter(Path.is_file, [child(folder.parent, "sensor.yaml")])
-    sequence.carry_files(root, calibrations)
+    sequence.carry_files(root, calibrations + imu_files)
     if sequence.calibration and sequence.crop_rows:
         size = sequence.calibration.cropped(sequence.crop_rows).size
         for path in calibrations:

@@ -11,9 +11,9 @@ import numpy as np
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.geometry.trajectory import Trajectory
-from mfgan_ros.recordings.image_files import frame_number
+from mfgan_ros.recordings.image_files import Names, frame_number
 from mfgan_ros.recordings.poses import read_trajectory, write_trajectory
-from mfgan_ros.recordings.sequence import FilePair
+from mfgan_ros.recordings.sequence import FrameFiles
 from mfgan_ros.recordings.stamps import ns_to_seconds, stamps_to_ns
 from mfgan_ros.recordings.text import NUMBER, fields_of, finite, read_lines, read_rows
 
@@ -24,25 +24,25 @@ def warn_of_gaps(root: Path, numbers: list[int]) -> None:
     missing = numbers[-1] - numbers[0] + 1 - len(numbers)
     if missing > 0:
         first = next(n for n, number in enumerate(numbers, numbers[0]) if n != number)
-        log.warning("%s: both eyes lack %d of the frames, first number %d", root, missing, first)
+        log.warning("%s lacks %d of the frames, first number %d", root, missing, first)
 
 
-def paced(names: list[tuple[str, str]], numbers: Sequence[int], period_ns: float) -> list[FilePair]:
-    """Pairs without times of their own, stamped by their frame numbers."""
-    return [FilePair(round(n * period_ns), *pair) for n, pair in zip(numbers, names, strict=True)]
+def paced(names: list[Names], numbers: Sequence[int], period_ns: float) -> list[FrameFiles]:
+    """Frames without times of their own, stamped by their numbers."""
+    return [FrameFiles(round(n * period_ns), own) for n, own in zip(numbers, names, strict=True)]
 
 
-def rows_of_frames(path: Path, rows: int, pairs: int, numbers: Sequence[int]) -> list[int]:
+def rows_of_frames(path: Path, rows: int, frames: int, numbers: Sequence[int]) -> list[int]:
     """Where files are named by frame number, a list may also cover frames that were left out."""
-    if rows == pairs:
+    if rows == frames:
         return list(range(rows))
     if not numbers or numbers[-1] >= rows:
-        raise MfganError(f"{path} has {rows} lines, which do not fit the {pairs} pairs")
+        raise MfganError(f"{path} has {rows} lines, which do not fit the {frames} frames")
     return list(numbers)
 
 
-def timed(names: list[tuple[str, str]], path: Path, numbers: Sequence[int] = ()) -> list[FilePair]:
-    """Pairs stamped by the lines of a file: `time`, or as DSO has it `id time [exposure]`."""
+def timed(names: list[Names], path: Path, numbers: Sequence[int] = ()) -> list[FrameFiles]:
+    """Frames stamped by the lines of a file: `time`, or as DSO has it `id time [exposure]`."""
     rows: list[list[str]] = []
 
     def add(fields: list[str]) -> None:
@@ -62,7 +62,7 @@ def timed(names: list[tuple[str, str]], path: Path, numbers: Sequence[int] = ())
         if any(a >= b for a, b in pairwise(ids)) or any(each != int(each) for each in ids):
             raise MfganError(f"{path}: its lines are neither 'time' nor 'id time exposure'")
         time_of = dict(zip(map(int, ids), times, strict=True))
-        own = [frame_number(left) for left, _ in names]
+        own = [frame_number(left) for left, *_ in names]
         if len(set(own)) == len(own) and time_of.keys() >= set(own):
             times = [time_of[number] for number in own]
         numbers = ()
@@ -70,14 +70,14 @@ def timed(names: list[tuple[str, str]], path: Path, numbers: Sequence[int] = ())
 
 
 def stamped(
-    names: list[tuple[str, str]], path: Path, times_ns: list[int], numbers: Sequence[int]
-) -> list[FilePair]:
-    """Pairs with the times that were read from `path`."""
+    names: list[Names], path: Path, times_ns: list[int], numbers: Sequence[int]
+) -> list[FrameFiles]:
+    """Frames with the times that were read from `path`."""
     for entry, (earlier, later) in enumerate(pairwise(times_ns), start=2):
         if later <= earlier:
             raise MfganError(f"{path}: time number {entry} is no later than the one before it")
     rows = rows_of_frames(path, len(times_ns), len(names), numbers)
-    return [FilePair(times_ns[row], *pair) for row, pair in zip(rows, names, strict=True)]
+    return [FrameFiles(times_ns[row], own) for row, own in zip(rows, names, strict=True)]
 
 
 def write_times(path: Path, stamps_ns: Sequence[int]) -> None:
@@ -93,7 +93,7 @@ def copy_lines(source: Path, target: Path, numbers: Sequence[int], kept: Sequenc
 
 
 def read_poses(
-    path: Path, pairs: list[FilePair], numbers: Sequence[int] = (), usual: str = ""
+    path: Path, frames: list[FrameFiles], numbers: Sequence[int] = (), usual: str = ""
 ) -> Trajectory | None:
     """The poses in a file, if there is one, under their frames' stamps."""
     if not path.is_file():
@@ -101,16 +101,17 @@ def read_poses(
     truth = read_trajectory(path, usual=usual)
     if truth.stamps_ns is not None:
         return truth
-    stamps = np.array([pair.stamp_ns for pair in pairs], np.int64)
-    if truth.frames is None or np.array_equal(truth.frames, 1 + np.arange(len(pairs))):
-        rows = rows_of_frames(path, len(truth), len(pairs), numbers)
+    stamps = np.array([frame.stamp_ns for frame in frames], np.int64)
+    if truth.frames is None or np.array_equal(truth.frames, 1 + np.arange(len(frames))):
+        rows = rows_of_frames(path, len(truth), len(frames), numbers)
         return replace(truth[np.array(rows)], stamps_ns=stamps, frames=None)
-    are_names = truth.frames[-1] >= len(pairs)  # too high to count the pairs
-    wanted = numbers or [frame_number(p.left) if are_names else n for n, p in enumerate(pairs)]
-    _, known, frames = np.intersect1d(truth.frames, wanted, return_indices=True)
+    named = [frame_number(frame.names[0]) for frame in frames]
+    # Numbers that are too high to count the frames are those in the files' names.
+    wanted = numbers or (named if truth.frames[-1] >= len(frames) else range(len(frames)))
+    _, known, posed = np.intersect1d(truth.frames, wanted, return_indices=True)
     if not len(known):
         raise MfganError(f"{path} has no pose for any of the frames {wanted[0]} to {wanted[-1]}")
-    return replace(truth[known], stamps_ns=stamps[frames], frames=None)
+    return replace(truth[known], stamps_ns=stamps[posed], frames=None)
 
 
 def write_poses(path: Path, truth: Trajectory | None, stamps_ns: Sequence[int]) -> None:

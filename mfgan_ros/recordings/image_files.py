@@ -1,8 +1,10 @@
 """Image files: finding, pairing by name, reading and writing."""
 
+import logging
 import os
 import re
 from collections import Counter
+from collections.abc import Sequence, Sized
 from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
@@ -17,6 +19,9 @@ NUMBER = re.compile(r"(\d+(?:\.\d+)?)")
 EYE = re.compile(r"left|right|(?<![a-z])(?:[lr]|cam[01])(?![a-z0-9])")
 
 NameKey = tuple[str | Decimal, ...]
+Names = tuple[str, ...]  # of one frame's files
+
+log = logging.getLogger(__name__)
 
 
 def child(folder: Path, name: str) -> Path:
@@ -40,7 +45,7 @@ def name_key(stem: str) -> NameKey:
 
 def holds_both_eyes(folder: Path) -> bool:
     """As L_1.png and R_1.png."""
-    return any(map(is_image, folder.glob("[Rr]_[0-9]*")))
+    return all(any(map(is_image, folder.glob(f"[{eye}]_[0-9]*"))) for eye in ("Rr", "Ll"))
 
 
 def list_images(folder: Path, prefix: str = "") -> dict[NameKey, str]:
@@ -50,34 +55,35 @@ def list_images(folder: Path, prefix: str = "") -> dict[NameKey, str]:
             continue
         other = names.setdefault(name_key(path.stem), path.name)
         if other != path.name:
-            raise MfganError(f"{path} and {other} are the same frame; remove one")
+            raise MfganError(f"{path} and {other} are the same frame; move one away")
     return names
 
 
-def pair_names(left: Path, right: Path) -> list[tuple[str, str]]:
-    """The two folders' file names in order. A frame that one eye lacks is an error."""
-    prefixes = ("l_", "r_") if left == right else ("", "")
-    lefts, rights = map(list_images, (left, right), prefixes)
-    require_both_eyes({left: bool(lefts), right: bool(rights)})
-    shared = sorted(lefts.keys() & rights.keys())
-    if not shared:
-        raise MfganError(f"no image in {left} has a namesake in {right}")
+def frame_names(folders: list[Path]) -> list[Names]:
+    """The file names in one folder or two, in order. A frame that one eye lacks is an error."""
+    is_flat = folders[0] == folders[-1] and holds_both_eyes(folders[0])
+    prefixes = ("l_", "r_") if is_flat else ("", "")
+    files = list(map(list_images, folders, prefixes))
+    require_images(folders, files)
+    if not (shared := sorted(files[0].keys() & files[-1].keys())):
+        raise MfganError(f"no image in {folders[0]} has a namesake in {folders[1]}")
     # A lone image that is named unlike the frames, such as preview.png, is no frame.
-    spellings = {key[::2] for key in shared}
-    for folder, names, other in ((left, lefts, right), (right, rights, left)):
-        lone = sorted(key for key in names.keys() - shared if key[::2] in spellings)
-        if lone:
+    spellings = Counter(key[::2] for key in shared)
+    for folder, names, other in zip(folders, files, folders[::-1], strict=True):
+        if lone := sorted(key for key in names.keys() - shared if key[::2] in spellings):
             more = f", nor have {len(lone) - 1} more" if lone[1:] else ""
             raise MfganError(f"{folder / names[lone[0]]} has no partner in {other}{more}")
-    return [(lefts[key], rights[key]) for key in shared]
+    if not folders[1:] and max(spellings.values()) > len(shared) / 2 > 1:
+        for stray in (files[0][key] for key in shared if spellings[key[::2]] == 1):
+            log.warning("%s is named unlike the frames, and is left out", folders[0] / stray)
+        shared = [key for key in shared if spellings[key[::2]] > 1]
+    return [tuple(names[key] for names in files) for key in shared]
 
 
-def require_both_eyes(has_images: dict[Path, bool]) -> None:
-    empty = [str(folder) for folder, found in has_images.items() if not found]
-    if len(empty) == 2:
-        raise MfganError(f"no images in {empty[0]} or {empty[1]}")
+def require_images(folders: list[Path], files: Sequence[Sized]) -> None:
+    empty = [str(folder) for folder, found in zip(folders, files, strict=True) if not found]
     if empty:
-        raise MfganError(f"not stereo: no images in {empty[0]}")
+        raise MfganError(f"{'not stereo: ' * any(files)}no images in {' or '.join(empty)}")
 
 
 def frame_number(name: str) -> int:
@@ -85,18 +91,18 @@ def frame_number(name: str) -> int:
     return int([-1, *re.findall(r"\d+", Path(name).stem)][-1])
 
 
-def numbered_names(left: Path, right: Path) -> tuple[list[tuple[str, str]], list[int]]:
-    """The pairs that have a number in their name, and those numbers."""
-    names = [pair for pair in pair_names(left, right) if frame_number(pair[0]) >= 0]
+def numbered_names(folders: list[Path]) -> tuple[list[Names], list[int]]:
+    """The frames that have a number in their name, and those numbers."""
+    names = [frame for frame in frame_names(folders) if frame_number(frame[0]) >= 0]
     if not names:
-        raise MfganError(f"the images in {left} have no frame numbers in their names")
-    spellings = [name_key(Path(name).stem)[::2] for name, _ in names]
+        raise MfganError(f"the images in {folders[0]} have no frame numbers in their names")
+    spellings = [name_key(Path(frame[0]).stem)[::2] for frame in names]
     usual = Counter(spellings).most_common(1)[0][0]  # "000012 copy.png" is no frame
-    names = [pair for pair, spelling in zip(names, spellings, strict=True) if spelling == usual]
-    numbers = [frame_number(name) for name, _ in names]
-    for (name, _), (earlier, later) in zip(names[1:], pairwise(numbers), strict=True):
+    names = [frame for frame, spelling in zip(names, spellings, strict=True) if spelling == usual]
+    numbers = [frame_number(frame[0]) for frame in names]
+    for (name, *_), (earlier, later) in zip(names[1:], pairwise(numbers), strict=True):
         if later <= earlier:
-            raise MfganError(f"{left} is not one sequence: its frame numbers start anew at {name}")
+            raise MfganError(f"{folders[0]} is not one sequence: its numbers start anew at {name}")
     return names, numbers
 
 

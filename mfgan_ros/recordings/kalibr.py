@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from mfgan_ros.camera.calibration import Camera, Matrix, Size, StereoCalibration
+from mfgan_ros.camera.calibration import Camera, Imu, Matrix, Size, StereoCalibration
 from mfgan_ros.errors import MfganError
 from mfgan_ros.recordings.text import read_text, read_yaml
 
@@ -35,7 +35,7 @@ def read_sensors(paths: Sequence[Path]) -> MountedRig:
         with _blamed(path, "EuRoC camera file"):
             cameras.append(_camera(fields, fields["distortion_coefficients"]))
             in_body.append(_transform(fields["T_BS"]["data"], "T_BS"))
-    return MountedRig(_stereo(cameras, np.linalg.inv(in_body[1]) @ in_body[0]), in_body[0])
+    return MountedRig(_rig(cameras, np.linalg.inv(in_body[-1]) @ in_body[0]), in_body[0])
 
 
 def find_camchains(*folders: Path) -> list[Path]:
@@ -62,9 +62,30 @@ def read_camchain(paths: Sequence[Path], names: Sequence[str]) -> MountedRig | N
                 log.warning("%s: %s-%s is not supported, so it is not used", path, *model)
                 return None
         cameras = [_camera(eye, eye["distortion_coeffs"] or [0] * 4) for eye in eyes]
-        left, right = (_from_first_frame(chain, name) for name in names)
+        left, right = (_from_first_frame(chain, names[eye]) for eye in (0, -1))
         left_in_body = np.linalg.inv(left).astype(float) if "T_cam_imu" in eyes[0] else None
-        return MountedRig(_stereo(cameras, right @ np.linalg.inv(left)), left_in_body)
+        return MountedRig(_rig(cameras, right @ np.linalg.inv(left)), left_in_body)
+
+
+def find_imu_files(*folders: Path) -> list[Path]:
+    """Kalibr's imu.yaml, as it reads or writes it, and TUM-VI's imu_config.yaml."""
+    return sorted({path for folder in folders for path in folder.glob("imu*.yaml")})
+
+
+def read_imu(paths: Sequence[Path], left_in_body: Matrix | None) -> Imu | None:
+    """From the first of the files that is there."""
+    path = next(filter(Path.is_file, paths), None)
+    if path is None or left_in_body is None:
+        return None
+    fields = read_yaml(path)
+    with _blamed(path, "IMU calibration"):
+        fields = fields.get("imu0", fields)
+        rate = fields["update_rate" if "update_rate" in fields else "rate_hz"]
+        figures = [*(float(fields[name]) for name in Imu._fields[1:-1]), float(rate)]
+        if not all(0 < figure < np.inf for figure in figures):
+            raise ValueError("its noise figures and its rate must be above 0")
+        in_body = _transform(fields["T_BS"]["data"], "T_BS") if "T_BS" in fields else np.eye(4)
+    return Imu(np.linalg.inv(in_body) @ left_in_body, *figures)
 
 
 def copy_resized(source: Path, target: Path, size: Size) -> None:
@@ -110,17 +131,20 @@ def _camera(fields: Any, distortion: Any) -> Camera:
     return Camera(width, height, k, d, np.eye(3), k @ np.eye(3, 4), model)
 
 
-def _stereo(cameras: list[Camera], left_in_right: Matrix) -> StereoCalibration:
-    """Rectified to the view that both eyes fill: a black border would be a false landmark."""
-    left, right = cameras
+def _rig(cameras: list[Camera], left_in_right: Matrix) -> StereoCalibration:
+    """Rectified to the view that each eye fills: a black border would be a false landmark."""
+    # A fisheye sees more than a pinhole of its focal length, so it fills that pinhole's view.
+    d = [eye.d * (eye.distortion_model == "plumb_bob") for eye in cameras]
+    left, right = cameras[0], cameras[-1]
+    size = left.width, left.height
+    if left is right:
+        view = cv2.getOptimalNewCameraMatrix(left.k, d[0], size, 0)[0] if d[0].any() else left.k
+        return StereoCalibration(replace(left, p=view @ np.eye(3, 4)))
     if left_in_right[0, 3] >= -abs(left_in_right[1, 3]):
         raise MfganError(
             "by their calibration, the right camera is not to the right of the left one"
         )
-    # A fisheye sees more than a pinhole of its focal length, so it fills that pinhole's view.
-    d = [eye.d * (eye.distortion_model == "plumb_bob") for eye in (left, right)]
     turn, shift = left_in_right[:3, :3].copy(), left_in_right[:3, 3:].copy()
-    size = left.width, left.height
     found = cv2.stereoRectify(left.k, d[0], right.k, d[1], size, turn, shift, alpha=0)
     r0, r1, p0, p1 = (np.asarray(matrix, float) for matrix in found[:4])
     return StereoCalibration(replace(left, r=r0, p=p0), replace(right, r=r1, p=p1))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mfgan_ros.camera.calibration import Matrix, Size, StereoCalibration
+from mfgan_ros.camera.calibration import Camera, Matrix, Size, StereoCalibration
 from mfgan_ros.errors import MfganError
 from mfgan_ros.geometry.trajectory import Trajectory, rigid
 from mfgan_ros.recordings import frame_lists
@@ -26,28 +26,27 @@ def recognises(folder: Path) -> bool:
 
 
 def read(root: Path, options: InputOptions) -> ImageSequence:
-    left, right = choose_cameras(root, "image_", options)
-    names, numbers = numbered_names(left, right)
+    folders = choose_cameras(root, "image_", options)
+    names, numbers = numbered_names(folders)
     frame_lists.warn_of_gaps(root, numbers)
     if (times := child(root, "times.txt")).is_file():
-        pairs = frame_lists.timed(names, times, numbers)
+        frames = frame_lists.timed(names, times, numbers)
     else:
-        pairs = frame_lists.paced(names, numbers, options.period_ns)
+        frames = frame_lists.paced(names, numbers, options.period_ns)
     calibration, camera_in_first = None, np.eye(4)
     if (path := child(root, "calib.txt")).is_file():
-        keys = [f"P{folder.name[-1]}" for folder in (left, right)]
-        calibration, camera_in_first = read_rig(path, keys, read_size(left / pairs[0].left))
-
+        keys = [f"P{folder.name[-1]}" for folder in folders]
+        calibration, camera_in_first = read_rig(path, keys, read_size(folders[0] / names[0][0]))
     truths = _truth_files(root)
 
     def read_truth() -> Trajectory | None:
         path = next(filter(Path.is_file, truths), truths[0])
-        truth = frame_lists.read_poses(path, pairs, numbers)
+        truth = frame_lists.read_poses(path, frames, numbers)
         return truth.of_sensor(camera_in_first) if truth else None
 
     describe = partial(_describe, camera_in_first)
     files = parts_of(root, PARTS, "times.txt", "calib.txt") + truths
-    return ImageSequence(root, left, right, pairs, describe, files, calibration, read_truth)
+    return ImageSequence(root, folders, frames, describe, files, calibration, read_truth)
 
 
 def _truth_files(root: Path) -> list[Path]:
@@ -57,12 +56,12 @@ def _truth_files(root: Path) -> list[Path]:
     return [child(root, "poses.txt"), *beside]
 
 
-def choose_cameras(root: Path, prefix: str, options: InputOptions) -> tuple[Path, Path]:
+def choose_cameras(root: Path, prefix: str, options: InputOptions) -> list[Path]:
     """The grey cameras, which the benchmark's poses belong to, or else the colour ones."""
     if options.left:
-        return child(root, options.left), child(root, options.right)
+        return options.folders(child(root, options.left), child(root, options.right))
     rigs = [(child(root, f"{prefix}{n}"), child(root, f"{prefix}{n + 1}")) for n in (0, 2)]
-    return max(rigs, key=lambda rig: rig[0].is_dir() + rig[1].is_dir())
+    return options.folders(*max(rigs, key=lambda rig: 2 * rig[0].is_dir() + rig[1].is_dir()))
 
 
 def read_matrices(path: Path, keys: list[str], shape: tuple[int, int]) -> list[Matrix]:
@@ -77,12 +76,12 @@ def read_matrices(path: Path, keys: list[str], shape: tuple[int, int]) -> list[M
 
 def read_rig(path: Path, keys: list[str], size: Size) -> tuple[StereoCalibration, Matrix]:
     """Also the left camera's pose in the frame of camera 0, which all projections start from."""
-    left, right = read_matrices(path, keys, (3, 4))
-    if not all(0 < np.linalg.det(p[:, :3]) < np.inf for p in (left, right)):
+    projections = read_matrices(path, keys, (3, 4))
+    if not all(0 < np.linalg.det(p[:, :3]) < np.inf for p in projections):
         raise MfganError(f"{path}: {' or '.join(keys)} has no focal length")
-    offsets = [-np.linalg.solve(p[:, :3], p[:, 3]) for p in (left, right)]
-    fx, fy, cx, cy = left[0, 0], left[1, 1], left[0, 2], left[1, 2]
-    rig = StereoCalibration.ideal(size, fx, fy, cx, cy, offsets[1][0] - offsets[0][0])
+    offsets = [-np.linalg.solve(p[:, :3], p[:, 3]) for p in projections]
+    shifts = (rigid(np.eye(3), (offsets[0] - offset) * [1, 0, 0]) for offset in offsets)
+    rig = StereoCalibration(*(Camera.ideal(size, projections[0][:, :3] @ s[:3]) for s in shifts))
     return rig, rigid(np.eye(3), offsets[0])
 
 
@@ -110,15 +109,15 @@ def write_kitti(recording: Recording, folder: Path, compress: bool = True) -> No
 
     def write(job: tuple[int, StereoFrame]) -> None:
         number, frame = job
-        write_png(root / "image_0" / f"{number:06d}.png", frame.left, compress)
-        write_png(root / "image_1" / f"{number:06d}.png", frame.right, compress)
+        for eye, image in enumerate(frame.eyes):
+            write_png(root / f"image_{eye}" / f"{number:06d}.png", image, compress)
 
     with staged(folder) as root:
-        (root / "image_0").mkdir(parents=True)
-        (root / "image_1").mkdir()
+        for eye in range(len(rig.cameras)):
+            (root / f"image_{eye}").mkdir(parents=True)
         for _ in overlapped(write, numbered()):
             pass
-        rows = [" ".join(f"{v:.12e}" for v in eye.p.flat) for eye in (rig.left, rig.right)]
-        (root / "calib.txt").write_text(f"P0: {rows[0]}\nP1: {rows[1]}\n")
+        rows = [" ".join(f"{value:.12e}" for value in eye.p.flat) for eye in rig.cameras]
+        (root / "calib.txt").write_text("".join(f"P{n}: {row}\n" for n, row in enumerate(rows)))
         frame_lists.write_times(root / "times.txt", stamps)
         frame_lists.write_poses(root / "poses.txt", recording.truth, stamps)

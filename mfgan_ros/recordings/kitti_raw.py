@@ -14,7 +14,7 @@ from mfgan_ros.geometry.trajectory import Trajectory, rigid, rotations
 from mfgan_ros.recordings import frame_lists, kitti
 from mfgan_ros.recordings.image_files import child, frame_number, numbered_names, read_size
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.sequence import FilePair, ImageSequence, beside, parts_of
+from mfgan_ros.recordings.sequence import FrameFiles, ImageSequence, beside, parts_of
 from mfgan_ros.recordings.text import finite, read_rows
 
 PARTS = r"image_0\d|oxts|velodyne_points"
@@ -30,23 +30,23 @@ def recognises(folder: Path) -> bool:
 
 def read(root: Path, options: InputOptions) -> ImageSequence:
     cameras = kitti.choose_cameras(root, "image_0", options)
-    left, right = (child(camera, "data") for camera in cameras)
-    names, numbers = numbered_names(left, right)
+    folders = [child(camera, "data") for camera in cameras]
+    names, numbers = numbered_names(folders)
     frame_lists.warn_of_gaps(root, numbers)
     if (times := child(cameras[0], "timestamps.txt")).is_file():
-        pairs = frame_lists.stamped(names, times, read_rows(times, _date_to_ns), numbers)
+        frames = frame_lists.stamped(names, times, read_rows(times, _date_to_ns), numbers)
     else:
-        pairs = frame_lists.paced(names, numbers, options.period_ns)
+        frames = frame_lists.paced(names, numbers, options.period_ns)
     files = parts_of(root, PARTS, *CALIBRATIONS) + [_calibration(root, n) for n in CALIBRATIONS]
-    uncalibrated = ImageSequence(root, left, right, pairs, partial(_describe, numbers), files)
+    uncalibrated = ImageSequence(root, folders, frames, partial(_describe, numbers), files)
     if not (path := _calibration(root, CALIBRATIONS[0])).is_file():
         return uncalibrated
-    size, ids = read_size(left / pairs[0].left), [camera.name[-2:] for camera in cameras]
+    size, ids = read_size(folders[0] / frames[0].names[0]), [camera.name[-2:] for camera in cameras]
     if size[0] != kitti.read_matrices(path, [f"S_rect_{ids[0]}"], (1, 2))[0][0, 0]:
         log.warning("%s is not rectified, so it is uncalibrated; use the _sync download", root)
         return uncalibrated
     rig, camera_in_first = kitti.read_rig(path, [f"P_rect_{each}" for each in ids], size)
-    truth = partial(_read_truth, root, pairs, camera_in_first)
+    truth = partial(_read_truth, root, frames, camera_in_first)
     return replace(uncalibrated, calibration=rig, read_truth=truth)
 
 
@@ -64,19 +64,19 @@ def _oxts_files(root: Path) -> dict[int, Path]:
     return {frame_number(path.name): path for path in root.glob("oxts/data/[0-9]*.[tT][xX][tT]")}
 
 
-def _read_truth(root: Path, pairs: list[FilePair], camera_in_first: Matrix) -> Trajectory | None:
+def _read_truth(root: Path, frames: list[FrameFiles], camera_in_first: Matrix) -> Trajectory | None:
     files, paths = _oxts_files(root), [_calibration(root, name) for name in CALIBRATIONS]
-    known = [pair for pair in pairs if frame_number(pair.left) in files]
+    known = [frame for frame in frames if frame_number(frame.names[0]) in files]
     if not known or not all(path.is_file() for path in paths):
         return None
-    fixes = np.array([_read_fix(files[frame_number(pair.left)]) for pair in known])
+    fixes = np.array([_read_fix(files[frame_number(frame.names[0])]) for frame in known])
     latitude, longitude = np.radians(fixes[:, :2]).T
     scale = EARTH_RADIUS_M * np.cos(latitude[0])  # Mercator, true to scale where the drive begins
     places = np.column_stack([scale * longitude, scale * np.arcsinh(np.tan(latitude)), fixes[:, 2]])
     imu = rigid(rotations().from_euler("xyz", fixes[:, 3:]).as_matrix(), places - places[0])
     rectifying = rigid(kitti.read_matrices(paths[0], ["R_rect_00"], (3, 3))[0], np.zeros(3))
     imu_in_first = rectifying @ _read_transform(paths[1]) @ _read_transform(paths[2])
-    stamps = np.array([pair.stamp_ns for pair in known], np.int64)
+    stamps = np.array([frame.stamp_ns for frame in known], np.int64)
     return Trajectory(imu @ np.linalg.inv(imu_in_first) @ camera_in_first, stamps)
 
 
@@ -100,7 +100,7 @@ def _describe(numbers: list[int], sequence: ImageSequence, root: Path) -> None:
             shutil.copyfile(path, root / name)
     kept, fixes = sequence.numbers, _oxts_files(sequence.root)
     sequence.carry_files(root, (fixes[number] for number in kept if number in fixes))
-    for sensor in (sequence.left.parent, sequence.right.parent, sequence.root / "oxts"):
+    for sensor in (*(folder.parent for folder in sequence.folders), sequence.root / "oxts"):
         times, copy = child(sensor, "timestamps.txt"), root / sensor.name
         if times.is_file() and copy.is_dir():
             frame_lists.copy_lines(times, copy / "timestamps.txt", numbers, kept)

@@ -8,7 +8,17 @@ from types import ModuleType
 from typing import Any, Protocol
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.recordings import bags, euroc, kitti, kitti_raw, plain, robotcar, tartanair, tsukuba
+from mfgan_ros.recordings import (
+    bags,
+    euroc,
+    kitti,
+    kitti_raw,
+    plain,
+    robotcar,
+    suffixes,
+    tartanair,
+    tsukuba,
+)
 from mfgan_ros.recordings.image_files import is_image
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.recording import Recording
@@ -32,7 +42,7 @@ class Source(Protocol):
 
     @property
     def stamps_ns(self) -> list[int]:
-        """Of its pairs, without decoding them."""
+        """Of its frames, without decoding them."""
 
     def recording(self) -> Recording: ...
 
@@ -48,6 +58,10 @@ def open_recording(path: Path | str, **options: Any) -> Recording:
 def open_source(path: Path, options: InputOptions) -> Source:
     if options.models and not Path(options.models).expanduser().is_dir():
         raise MfganError(f"--models names the RobotCar SDK's folder, and {options.models} is none")
+    if path.is_file() and path.suffix.lower() in suffixes.VIDEOS:
+        from mfgan_ros.recordings.video.source import VideoSource  # PyAV is slow to import
+
+        return VideoSource(path, options)
     root, layout = _locate(path, options)
     source = layout.read(root, options)
     return source.selected(options) if isinstance(source, ImageSequence) else source
@@ -73,13 +87,16 @@ def _locate(given: Path, options: InputOptions) -> tuple[Path, ModuleType]:
         raise MfganError(f"{given} holds several recordings; choose {', '.join(names[:8])}{more}")
     if found:
         return found[0]
-    if options.left and (path / options.left).is_dir():
+    if path.is_file():
+        raise MfganError(
+            f"{given} is not a supported recording; name a folder of frames, a bag "
+            f"({', '.join(suffixes.BAGS)}) or a video ({', '.join(suffixes.VIDEOS)})"
+        )
+    if (options.left and (path / options.left).is_dir()) or any(map(is_image, path.iterdir())):
         return path, plain
-    if is_image(path) or (path.is_dir() and any(map(is_image, path.iterdir()))):
-        raise MfganError(f"not stereo: {given} has images, but no left and right folders")
     raise MfganError(
-        f"no images in {given}; expected a bag, left and right folders, or an unpacked RobotCar, "
-        "KITTI, EuRoC, TartanAir or New Tsukuba sequence"
+        f"no images in {given}; expected a video file, a bag, frames, left and right folders, or "
+        "an unpacked RobotCar, KITTI, EuRoC, TartanAir or New Tsukuba sequence"
     )
 
 
@@ -124,4 +141,4 @@ def _search(path: Path) -> list[tuple[Path, ModuleType]]:
 def _may_be_recording(path: Path) -> bool:
     if path.name.startswith((".", "__MACOSX")):
         return False
-    return path.suffix.lower() in bags.SUFFIXES or path.is_dir()
+    return path.suffix.lower() in suffixes.BAGS or path.is_dir()

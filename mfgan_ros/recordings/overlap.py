@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -12,14 +12,16 @@ Result = TypeVar("Result")
 WORKERS = min(os.cpu_count() or 1, 8)
 
 
-def overlapped(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def overlapped(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int = WORKERS
+) -> Generator[Result, None, None]:
     """Like `map`, but a few items ahead and on threads, which OpenCV's codecs leave free."""
     pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(WORKERS)
+    pool = ThreadPoolExecutor(workers)
     try:
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > WORKERS + 1:
+            if len(pending) > workers + 1:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

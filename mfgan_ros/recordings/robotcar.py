@@ -14,17 +14,17 @@ from mfgan_ros.camera.calibration import Size, StereoCalibration
 from mfgan_ros.errors import MfganError
 from mfgan_ros.geometry.trajectory import Trajectory
 from mfgan_ros.image import Image
-from mfgan_ros.recordings.calibration_yaml import read_calibration, write_calibration
+from mfgan_ros.recordings.calibration_yaml import EYES, read_calibration, write_calibration
 from mfgan_ros.recordings.image_files import (
     child,
     list_images,
     read_image,
-    require_both_eyes,
+    require_images,
     size_of,
 )
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.poses import read_trajectory
-from mfgan_ros.recordings.sequence import FilePair, ImageSequence, beside, parts_of
+from mfgan_ros.recordings.sequence import FrameFiles, ImageSequence, beside, parts_of
 from mfgan_ros.recordings.text import finite, read_rows, read_yaml
 
 PARTS = r"stereo|stereo\.timestamps|vo|gps|rtk|lms_\w+|ldmrs|mono_\w+"
@@ -43,22 +43,23 @@ def recognises(folder: Path) -> bool:
 
 def read(root: Path, options: InputOptions) -> ImageSequence:
     options.refuse_eyes("RobotCar")
-    left, right = (child(child(root, "stereo"), eye) for eye in ("left", "right"))
-    pairs = _pairs(root, left, right)
-    first = read_image(left / pairs[0].left)
-    calibration, tables = read_calibration(root), None  # which only undistorted output has
+    folders = options.folders(*(child(child(root, "stereo"), eye) for eye in EYES))
+    frames = _frames(root, folders)
+    first = read_image(folders[0] / frames[0].names[0])
+    # Only undistorted output has a calibration of its own.
+    calibration, tables = read_calibration(root, options.rig_of(len(folders))), None
     is_mosaic = first.ndim == 2 and calibration is None
     if options.models and calibration is None:
         if not is_mosaic:
             _require_distorted(root)
         calibration, tables = _read_models(_models_folder(options.models), size_of(first))
 
-    def develop(*eyes: Image) -> tuple[Image, Image]:
+    def develop(eye: int, image: Image) -> Image:
         """In this order, since resampling a mosaic would mix its colours."""
-        pair = [encodings.convert(eye, "bayer_gbrg8") if is_mosaic else eye for eye in eyes]
-        for eye, (columns, rows) in enumerate(tables or ()):
-            pair[eye] = cv2.remap(pair[eye], columns, rows, cv2.INTER_LINEAR)
-        return pair[0], pair[1]
+        image = encodings.convert(image, "bayer_gbrg8") if is_mosaic else image
+        return (
+            cv2.remap(image, tables[eye][0], tables[eye][1], cv2.INTER_LINEAR) if tables else image
+        )
 
     # Colour images of unknown history must not be vouched for as distorted.
     describe = partial(_describe, is_mosaic or (root / NOTE).is_file())
@@ -66,7 +67,7 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
     files = parts_of(root, PARTS, NOTE, "left.yaml", "right.yaml", "tags.csv", *TRUTHS)
     files += _truth_files(root).values()
     files += _models_folder(options.models).glob("stereo_wide_*") if options.models else ()
-    return ImageSequence(root, left, right, pairs, describe, files, calibration, truth, develop)
+    return ImageSequence(root, folders, frames, describe, files, calibration, truth, develop)
 
 
 def _read_chunks(root: Path) -> dict[int, int]:
@@ -75,13 +76,14 @@ def _read_chunks(root: Path) -> dict[int, int]:
     return dict(read_rows(path, lambda row: (int(row[0]), int(row[1])))) if path.is_file() else {}
 
 
-def _pairs(root: Path, *folders: Path) -> list[FilePair]:
+def _frames(root: Path, folders: list[Path]) -> list[FrameFiles]:
     """The list covers the whole drive, of which users download some chunks, eye by eye."""
-    lefts, rights = (
+    files = [
         {int(key[1]): name for key, name in list_images(folder).items() if key[::2] == ("", "")}
         for folder in folders
-    )
-    require_both_eyes({folders[0]: bool(lefts), folders[1]: bool(rights)})
+    ]
+    require_images(folders, files)
+    lefts, rights = files[0], files[-1]
     chunk_of = _read_chunks(root)
     chunks = [{chunk_of.get(stamp, 0) for stamp in eye} for eye in (lefts, rights)]
     shared = chunks[0] & chunks[1]
@@ -93,7 +95,8 @@ def _pairs(root: Path, *folders: Path) -> list[FilePair]:
         log.warning("%s: only one eye has chunks %s, which are left out", root, lone)
     if lost := [stamp for stamp, c in chunk_of.items() if c in shared and stamp not in lefts]:
         log.warning("%s: both eyes lack %d listed frames, first %d", root, len(lost), lost[0])
-    return [FilePair(us * 1000, lefts[us], rights[us]) for us in sorted(lefts.keys() & rights)]
+    stamps = sorted(lefts.keys() & rights)
+    return [FrameFiles(us * 1000, tuple(names[us] for names in files)) for us in stamps]
 
 
 def _models_folder(given: str) -> Path:

@@ -3,96 +3,119 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from mfgan_ros.camera.calibration import StereoCalibration
+from mfgan_ros.camera.calibration import Imu, StereoCalibration
 from mfgan_ros.errors import MfganError
 from mfgan_ros.geometry.trajectory import Trajectory
 from mfgan_ros.image import Image
-from mfgan_ros.recordings import bags
-from mfgan_ros.recordings.image_files import child, frame_number, read_image, size_of, write_png
+from mfgan_ros.recordings import suffixes
+from mfgan_ros.recordings.image_files import (
+    Names,
+    child,
+    frame_number,
+    read_image,
+    size_of,
+    write_png,
+)
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.overlap import overlapped
-from mfgan_ros.recordings.recording import Recording, StereoFrame
+from mfgan_ros.recordings.recording import Message, Recording, StereoFrame, Topic, located
 
 
-class FilePair(NamedTuple):
+class FrameFiles(NamedTuple):
     stamp_ns: int
-    left: str  # file names within the two folders
-    right: str
+    names: Names  # within the sequence's folders
 
 
 @dataclass(frozen=True)
 class ImageSequence:
     root: Path
-    left: Path
-    right: Path
-    pairs: list[FilePair]
-    # Writes the layout's times, calibration and truth for these pairs into a new root.
+    folders: list[Path]  # one for each image stream
+    frames: list[FrameFiles]
+    # Writes the layout's times, calibration and truth for these frames into a new root.
     describe: Callable[["ImageSequence", Path], None]
     # Its other files and folders, those that would be read if they were there included.
     side_files: Sequence[Path]
     calibration: StereoCalibration | None = None
     read_truth: Callable[[], Trajectory | None] = lambda: None
-    develop: Callable[[Image, Image], tuple[Image, Image]] = lambda left, right: (left, right)
+    develop: Callable[[int, Image], Image] = lambda eye, image: image
+    other_topics: Sequence[Topic] = ()
+    other_messages: Callable[[], Iterator[Message]] = lambda: iter(())
+    read_imu: Callable[[], Imu | None] = lambda: None
+    rig: str = "stereo"
     crop_rows: int = 0
     is_cut: bool = False
 
     def selected(self, options: InputOptions) -> "ImageSequence":
-        if not all(_is_within(folder, self.root) for folder in (self.left, self.right)):
+        if not all(_is_within(folder, self.root) for folder in self.folders):
             raise MfganError(f"--left and --right must name folders within {self.root}")
-        first, last = self.pairs[0].stamp_ns, self.pairs[-1].stamp_ns
-        pairs = [pair for pair in self.pairs if options.includes(pair.stamp_ns - first)]
-        if not pairs:
-            raise MfganError(
-                f"no pair lies between --start and --end; {self.root} lasts "
-                f"{(last - first) / 1e9:g} s"
-            )
-        return replace(self, pairs=pairs, crop_rows=options.crop, is_cut=pairs != self.pairs)
+        frames = self.frames[options.selection(self.root, self.stamps_ns)]
+        start, stop = options.bounds_ns(self.frames[0].stamp_ns)
+        rig, calibration = options.rig_of(len(self.folders)), self.calibration
+        if calibration and rig == "mono":
+            calibration = calibration.left_only()
+        elif calibration and not calibration.right:  # it is of the whole frame, not of its halves
+            calibration = None
+        return replace(
+            self,
+            frames=frames,
+            calibration=calibration,
+            other_messages=lambda: (m for m in self.other_messages() if start <= m.stamp_ns < stop),
+            rig=rig,
+            crop_rows=options.crop,
+            is_cut=frames != self.frames,
+        )
 
     def recording(self) -> Recording:
         whole = Recording(
             str(self.root),
-            lambda: overlapped(self._read, self.pairs),
-            len(self.pairs),
+            lambda: overlapped(self.read, self.frames),
+            len(self.frames),
             self.calibration,
             self.read_truth,
+            self.rig,
+            lambda: list(self.other_topics),
+            self.other_messages,
+            self.read_imu,
         )
         return whole.cropped(self.crop_rows)
 
     @property
     def stamps_ns(self) -> list[int]:
-        return [pair.stamp_ns for pair in self.pairs]
+        return [frame.stamp_ns for frame in self.frames]
 
     @property
     def numbers(self) -> list[int]:
-        return [frame_number(pair.left) for pair in self.pairs]
+        return [frame_number(frame.names[0]) for frame in self.frames]
 
     @property
     def paths(self) -> list[Path]:
-        return [self.left, self.right, *self.side_files]
+        return [*self.folders, *self.side_files]
 
     def rewrite(self, change: Callable[[Recording], Recording], root: Path) -> None:
         """Write the changed recording under the same names, in the same layout."""
-        if root.suffix.lower() in bags.SUFFIXES:
+        if root.suffix.lower() in suffixes.BAGS + suffixes.VIDEOS:
             raise MfganError(
                 f"the output is a folder like the input, not {root.name}; "
                 "`mfgan convert` makes a bag"
             )
-        folders = [root / folder.relative_to(self.root) for folder in (self.left, self.right)]
+        folders = [root / folder.relative_to(self.root) for folder in self.folders]
         for folder in folders:
             folder.mkdir(parents=True, exist_ok=True)
         self.describe(self, root)
 
-        def write(job: tuple[FilePair, StereoFrame]) -> None:
-            pair, frame = job
-            write_png((folders[0] / pair.left).with_suffix(".png"), frame.left)
-            write_png((folders[1] / pair.right).with_suffix(".png"), frame.right)
+        def write(job: tuple[FrameFiles, StereoFrame]) -> None:
+            files, frame = job
+            images = frame.stored(self.rig)
+            for folder, name, image in zip(folders, files.names, images, strict=True):
+                write_png((folder / name).with_suffix(".png"), image)
 
-        for _ in overlapped(write, zip(self.pairs, change(self.recording()).frames(), strict=True)):
+        frames = change(self.recording()).frames()
+        for _ in overlapped(write, zip(self.frames, frames, strict=True)):
             pass
 
     def carry(self, root: Path, *patterns: str) -> None:
@@ -106,15 +129,17 @@ class ImageSequence:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, copy)
 
-    def _read(self, pair: FilePair) -> StereoFrame:
-        path = self.left / pair.left
-        left, right = read_image(path), read_image(self.right / pair.right)
-        if (left.shape, left.dtype) != (right.shape, right.dtype):
-            raise MfganError(f"{path} is {_kind(left)} but its partner is {_kind(right)}")
-        if self.calibration and size_of(left) != self.calibration.size:
-            width, height = self.calibration.size
-            raise MfganError(f"{path} is {_kind(left)} but the calibration is for {width}x{height}")
-        return StereoFrame(*self.develop(left, right), pair.stamp_ns, path.stem)
+    def read(self, files: FrameFiles) -> StereoFrame:
+        paths = [folder / name for folder, name in zip(self.folders, files.names, strict=True)]
+        images = list(map(read_image, paths))
+        if (kinds := list(map(_kind, images)))[0] != kinds[-1]:
+            raise MfganError(f"{paths[0]} is {kinds[0]} but its partner is {kinds[1]}")
+        images = [self.develop(eye, image) for eye, image in enumerate(images)]
+        with located(paths[0]):
+            frame = StereoFrame.of_stored(images, self.rig, files.stamp_ns, paths[0].stem)
+            if self.calibration:
+                self.calibration.require_size(frame.left)
+        return frame
 
 
 def parts_of(root: Path, parts: str, *names: str) -> list[Path]:

@@ -10,7 +10,7 @@ from mfgan_ros.recordings.image_files import child, numbered_names, read_size
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.poses.formats import W_LAST
 from mfgan_ros.recordings.poses.table import read_table
-from mfgan_ros.recordings.sequence import FilePair, ImageSequence, parts_of
+from mfgan_ros.recordings.sequence import FrameFiles, ImageSequence, parts_of
 
 PARTS = r"(image|depth|seg)_(left|right)|flow"
 
@@ -21,21 +21,21 @@ def recognises(folder: Path) -> bool:
 
 def read(root: Path, options: InputOptions) -> ImageSequence:
     options.refuse_eyes("TartanAir")
-    left, right = child(root, "image_left"), child(root, "image_right")
-    names, numbers = numbered_names(left, right)
+    folders = options.folders(child(root, "image_left"), child(root, "image_right"))
+    names, numbers = numbered_names(folders)
     frame_lists.warn_of_gaps(root, numbers)
-    pairs = frame_lists.paced(names, numbers, options.period_ns)
-    size = read_size(left / pairs[0].left)
+    frames = frame_lists.paced(names, numbers, options.period_ns)
+    size = read_size(folders[0] / frames[0].names[0])
     # Other rigs use these folder names too, and their calibration is unknown.
-    is_tartanair = size[0] == 640 and size[1] <= 480 and "_left." in pairs[0].left.lower()
+    is_tartanair = size[0] == 640 and size[1] <= 480 and "_left." in names[0][0].lower()
     rig = StereoCalibration.ideal(size, 320, 320, 320, 240, 0.25) if is_tartanair else None
-    truth = partial(_read_poses, child(root, "pose_left.txt"), pairs, numbers)
+    truth = partial(_read_poses, child(root, "pose_left.txt"), frames, numbers)
     files = parts_of(root, PARTS, "pose_left.txt", "pose_right.txt")
-    return ImageSequence(root, left, right, pairs, partial(_describe, numbers), files, rig, truth)
+    return ImageSequence(root, folders, frames, partial(_describe, numbers), files, rig, truth)
 
 
-def _read_poses(path: Path, pairs: list[FilePair], numbers: list[int]) -> Trajectory | None:
-    return frame_lists.read_poses(path, pairs, numbers, usual=f"frame {W_LAST}")
+def _read_poses(path: Path, frames: list[FrameFiles], numbers: list[int]) -> Trajectory | None:
+    return frame_lists.read_poses(path, frames, numbers, usual=f"frame {W_LAST}")
 
 
 def _describe(numbers: list[int], sequence: ImageSequence, root: Path) -> None:

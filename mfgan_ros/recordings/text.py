@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,11 +21,12 @@ def read_text(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
-def read_lines(path: Path) -> list[str]:
-    text = read_text(path)
-    if "\0" in text:
-        raise MfganError(f"{path} is not UTF-8 text; save it as such")
-    return unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").splitlines()
+def read_lines(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for line in file:
+            if "\0" in line:
+                raise MfganError(f"{path} is not UTF-8 text; save it as such")
+            yield unicodedata.normalize("NFKC", line.rstrip("\n")).replace("\N{MINUS SIGN}", "-")
 
 
 def fields_of(line: str) -> list[str]:
@@ -36,16 +37,17 @@ def fields_of(line: str) -> list[str]:
     return line.replace(",", " ").replace(";", " ").replace('"', " ").split()
 
 
-def read_rows(path: Path, parse: Callable[[list[str]], Row]) -> list[Row]:
+def each_row(path: Path, parse: Callable[[list[str]], Row]) -> Iterator[Row]:
     """`parse` of the fields of each line that is neither blank nor a comment."""
-    rows = []
     for number, line in enumerate(read_lines(path), start=1):
-        fields = fields_of(line)
         try:
-            rows += [parse(fields)] if fields else []
+            yield from [parse(fields)] if (fields := fields_of(line)) else []
         except (ValueError, IndexError, ArithmeticError):
             raise MfganError(f"{path}, line {number}: cannot read {line[:60]!r}") from None
-    return rows
+
+
+def read_rows(path: Path, parse: Callable[[list[str]], Row]) -> list[Row]:
+    return list(each_row(path, parse))
 
 
 def finite(fields: list[str], count: int) -> list[float]:

@@ -11,10 +11,10 @@ from rosbags.highlevel import AnyReader
 from mfgan_ros.cli import main
 from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.errors import MfganError
-from mfgan_ros.recordings import open_recording
+from mfgan_ros.recordings import InputOptions, open_recording
 from mfgan_ros.recordings.bags import rewriting
 from mfgan_ros.recordings.bags.reading import Bag
-from mfgan_ros.recordings.bags.topics import stereo_topics
+from mfgan_ros.recordings.bags.topics import camera_topics
 from mfgan_ros.recordings.bags.writing import bag_writer
 
 every_kind = pytest.mark.parametrize("kind", [".bag", ".db3", ".mcap"])
@@ -199,7 +199,7 @@ def test_several_pairs_are_listed_and_left_and_right_choose(tmp_path):
 )
 def test_the_drivers_topics_are_found_among_others(pair):
     others = ["/rgb/image_raw", "/left/depth", "/right/depth"]
-    assert stereo_topics("bag", [*others, *pair], "", "") == pair
+    assert camera_topics("bag", [*others, *pair], InputOptions()) == pair
 
 
 @pytest.mark.parametrize("name", ["raw.bag", "compressed.bag"])

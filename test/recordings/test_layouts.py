@@ -280,14 +280,9 @@ def test_real_euroc_images_match_along_rows_once_rectified(data):
     [
         ("robotcar", "no images"),
         ("trajectories", "no images"),
-        ("tartanair", "not stereo"),
-        ("rosbags/ros2_images_db3", "not stereo"),
-        ("rosbags/ros1_fiducials", "not stereo"),
-        ("rosbags/ros1_ctu/raw.bag", "not stereo"),
-        ("rosbags/ros1_ctu/compressed.bag", "not stereo"),
     ],
 )
-def test_real_files_that_hold_no_stereo_are_refused_with_the_reason(path, reason, data):
+def test_real_files_that_hold_no_images_are_refused(path, reason, data):
     with pytest.raises(MfganError, match=f"^{reason}"):
         open_recording(data / "formats" / path)
 

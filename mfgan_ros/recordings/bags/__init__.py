@@ -4,37 +4,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mfgan_ros.recordings.options import InputOptions
+from mfgan_ros.recordings.suffixes import BAGS
 from mfgan_ros.recordings.text import read_text
 
 if TYPE_CHECKING:
-    from mfgan_ros.recordings.bags.stereo import StereoBag
+    from mfgan_ros.recordings.bags.source import BagSource
 
-SUFFIXES = (".bag", ".db3", ".mcap")
 PARTS = r"metadata\.yaml|.*\.zstd"
 
 
 def recognises(path: Path) -> bool:
-    return "rosbag2_bagfile" in _metadata(path) or (
-        path.is_file() and path.suffix.lower() in SUFFIXES
-    )
+    return "rosbag2_bagfile" in _metadata(path) or (path.is_file() and path.suffix.lower() in BAGS)
 
 
-def read(path: Path, options: InputOptions) -> "StereoBag":
-    from mfgan_ros.recordings.bags.stereo import StereoBag  # rosbags is slow to import
+def read(path: Path, options: InputOptions) -> "BagSource":
+    from mfgan_ros.recordings.bags.source import BagSource  # rosbags is slow to import
 
     is_part = path.is_file() and f" {path.name}\n" in _metadata(path.parent)
-    return StereoBag(path.parent if is_part else path, options)
-
-
-def is_rgb(source: object) -> bool:
-    """Whether it is a bag whose left topic has red first. Frames that are read never have."""
-    from mfgan_ros.recordings.bags.stereo import StereoBag
-
-    if not isinstance(source, StereoBag):
-        return False
-    eyes = [each for each in source.bag.connections if each.topic == source.topics[0]]
-    image = source.bag.message(next(source.bag.records(eyes)))
-    return (image.encoding if hasattr(image, "encoding") else image.format).startswith("rgb")
+    return BagSource(path.parent if is_part else path, options)
 
 
 def _metadata(folder: Path) -> str:

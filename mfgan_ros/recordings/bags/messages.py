@@ -1,4 +1,4 @@
-"""Frames, cameras and poses as the messages of `rosbags`."""
+"""Frames, cameras, poses and IMU samples as the messages of `rosbags`."""
 
 from typing import Any
 
@@ -51,6 +51,19 @@ def pose_message(pose: Matrix, header: Any) -> Any:
     return _make(
         "geometry_msgs/PoseStamped", header, _make("geometry_msgs/Pose", position, orientation)
     )
+
+
+def imu_message(sample: list[float], stamp_ns: int, frame_id: str) -> Any:
+    """`sample` is the angular velocity and then the acceleration."""
+    turn, push = (_make("geometry_msgs/Vector3", *v) for v in np.reshape(sample, (2, 3)))
+    unknown = np.zeros(9)
+    no_orientation = _make("geometry_msgs/Quaternion", 0, 0, 0, 1), np.r_[-1, unknown[1:]]
+    values = *no_orientation, turn, unknown, push, unknown
+    return _make("sensor_msgs/Imu", header(stamp_ns, frame_id), *values)
+
+
+def to_cdr(message: Any) -> bytes:
+    return bytes(typestore(is_ros1=False).serialize_cdr(message, message.__msgtype__))
 
 
 def _make(name: str, *values: Any, **fields: Any) -> Any:

@@ -2,44 +2,33 @@
 
 import errno
 import struct
+import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import yaml
 from rosbags import rosbag1, rosbag2
-from rosbags.interfaces import Connection, MessageDefinition, MessageDefinitionFormat
+from rosbags.interfaces import Connection, QosDurability
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from mfgan_ros.errors import MfganError
+from mfgan_ros.recordings.image_files import name_key
+from mfgan_ros.recordings.text import read_text
+
+IMAGE, COMPRESSED = IMAGES = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+INFO, POSE = "sensor_msgs/msg/CameraInfo", "geometry_msgs/msg/PoseStamped"
 
 
 class Record(NamedTuple):
     connection: Connection
     time_ns: int  # when it was recorded, which is not its header's stamp
     data: bytes | memoryview
-
-
-class _Reader2(rosbag2.Reader):
-    STORAGE_PLUGINS = {  # noqa: RUF012
-        spelling: plugin
-        for suffix, plugin in rosbag2.Reader.STORAGE_PLUGINS.items()
-        for spelling in (suffix, suffix.upper())
-    }
-
-    def open(self) -> None:
-        """A split bag's metadata may cover its last file only, or list them out of order."""
-        super().open()
-        folder: Any = self.storage
-        if self.path.is_dir():
-            folder.storages.sort(key=lambda file: file.metadata.start_time)
-            if parts := [file.metadata for file in folder.storages if file.metadata.message_count]:
-                start = parts[0].start_time
-                end = max(start + 1, *(part.end_time for part in parts))
-                folder.metadata = folder.metadata._replace(start_time=start, end_time=end)
 
 
 class Bag:
@@ -50,17 +39,31 @@ class Bag:
         self._idle_readers: list[Any] = []
         self._open_files = ExitStack()
         weakref.finalize(self, self._open_files.close)
-        check_sqlite_path(path, self.suffix)
-        if self.suffix == ".db3":
-            with self._blamed():
+        self.custom_data: dict[str, str] = {}
+        with self.blamed():
+            if self.suffix == ".db3":
                 for file in [path] if path.is_file() else path.glob("[!.]*.db3"):
                     _require_all_pages(file)
+            self._view = path if self.is_ros1 else self._tidy_view()
         with self._opened() as reader:
             self.connections: list[Connection] = list(reader.connections)
             self.start_ns, self.end_ns = reader.start_time, reader.end_time
-            self.custom_data: dict[str, str] = (
-                {} if self.is_ros1 else reader.storage.metadata.custom or {}
-            )
+        # A split bag's metadata may begin with its last file.
+        for first in islice(self.records(self.connections), path.is_dir()):
+            self.start_ns = min(self.start_ns, first.time_ns)
+
+    def of_type(self, *types: str, on: Collection[str] | None = None) -> list[Connection]:
+        found = [c for c in self.connections if c.msgtype in types and c.msgcount]
+        return found if on is None else [c for c in found if c.topic in on]
+
+    def selection(
+        self, connections: Sequence[Connection], start: int | None, stop: int | None
+    ) -> Iterator[Record]:
+        """Latched messages from before `start`, such as /tf_static, still hold, so they move up."""
+        if start is not None:
+            latched = [c for c in connections if is_latched(c) and c.msgtype not in IMAGES]
+            yield from (each._replace(time_ns=start) for each in self.records(latched, stop=start))
+        yield from self.records(connections, start, stop)
 
     def records(
         self, connections: Sequence[Connection], start: int | None = None, stop: int | None = None
@@ -82,7 +85,7 @@ class Bag:
         """Of one of the standard types."""
         store = typestore(self.is_ros1)
         deserialize = store.deserialize_ros1 if self.is_ros1 else store.deserialize_cdr
-        with self._blamed():
+        with self.blamed():
             return deserialize(record.data, record.connection.msgtype)
 
     def serialized(self, message: Any) -> memoryview:
@@ -90,22 +93,37 @@ class Bag:
         serialize = store.serialize_ros1 if self.is_ros1 else store.serialize_cdr
         return serialize(message, message.__msgtype__)
 
+    def _tidy_view(self) -> Path:
+        """Links to the bag as rosbags needs it: a lower-case suffix, and split files in order."""
+        view = Path(self._open_files.enter_context(tempfile.TemporaryDirectory(prefix="mfgan-")))
+        if self.path.is_file():
+            (view / f"bag{self.suffix}").symlink_to(self.path.absolute())
+            return view / f"bag{self.suffix}"
+        metadata = yaml.safe_load(read_text(self.path / "metadata.yaml"))
+        bag = metadata["rosbag2_bagfile_information"]
+        self.custom_data = bag.get("custom_data") or {}
+        bag["relative_file_paths"].sort(key=lambda file: name_key(Path(file).name))
+        for name in (Path(file).name for file in bag["relative_file_paths"]):
+            (view / name).symlink_to((self.path / name).resolve(strict=True))
+        (view / "metadata.yaml").write_text(yaml.safe_dump(metadata))
+        return view
+
     @contextmanager
     def _opened(self) -> Iterator[Any]:
         """Readers are used again: to open one may take minutes, or unpack a whole .zstd file."""
-        with self._blamed():
+        with self.blamed():
             try:
                 reader = self._idle_readers.pop()
             except IndexError:
-                kind = rosbag1.Reader if self.is_ros1 else _Reader2
-                reader = self._open_files.enter_context(kind(self.path))
+                kind = rosbag1.Reader if self.is_ros1 else rosbag2.Reader
+                reader = self._open_files.enter_context(kind(self._view))
             try:
                 yield reader
             finally:
                 self._idle_readers.append(reader)
 
     @contextmanager
-    def _blamed(self) -> Iterator[None]:
+    def blamed(self) -> Iterator[None]:
         try:
             yield
         except (PermissionError, MemoryError):
@@ -128,17 +146,13 @@ def typestore(is_ros1: bool) -> Typestore:
     return get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
 
 
-def definition_of(msgtype: str) -> MessageDefinition:
-    """Of a standard ROS 2 type; empty for any other."""
-    store = typestore(is_ros1=False)
-    text = store.generate_msgdef(msgtype, ros_version=2)[0] if msgtype in store.types else ""
-    return MessageDefinition(MessageDefinitionFormat.MSG, text)
-
-
-def check_sqlite_path(path: Path, suffix: str) -> None:
-    """rosbags hands SQLite the path as a URI, unescaped, and would open another file."""
-    if suffix == ".db3" and set(str(path)) & set("?#%"):
-        raise MfganError(f"{path}: the path of a .db3 bag cannot hold ?, # or %")
+def is_latched(connection: Connection) -> bool:
+    if connection.topic == "/tf_static":  # converted bags often lose its QoS
+        return True
+    offers = getattr(connection.ext, "offered_qos_profiles", ())
+    return bool(getattr(connection.ext, "latching", 0)) or any(
+        offer.durability == QosDurability.TRANSIENT_LOCAL for offer in offers
+    )
 
 
 def _require_all_pages(database: Path) -> None:

@@ -1,4 +1,4 @@
-"""Copies a bag with its stereo images changed, and everything else as it was."""
+"""Copies a bag with its camera's images changed, and everything else as it was."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -7,19 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.interfaces import Connection, QosDurability
+import simplejpeg
 
 from mfgan_ros.camera import encodings
 from mfgan_ros.image import Image
 from mfgan_ros.image.png import encode_png
+from mfgan_ros.recordings.bags.camera import BagCamera, Shot, Shots
 from mfgan_ros.recordings.bags.messages import image_fields
-from mfgan_ros.recordings.bags.reading import Record
-from mfgan_ros.recordings.bags.stereo import COMPRESSED, IMAGE, INFO, Shot, StereoBag
+from mfgan_ros.recordings.bags.reading import IMAGES, INFO, Record
 from mfgan_ros.recordings.bags.writing import Write, bag_writer
 from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.recordings.recording import Recording, StereoFrame
 
 HELD_BYTES = 32 << 20
+JPEG_QUALITY = 95
 
 
 class _Outbox:
@@ -58,22 +59,23 @@ class _Outbox:
         self._queue.extendleft(reversed(unready))
 
 
-def rewrite(source: StereoBag, change: Callable[[Recording], Recording], path: Path) -> None:
-    bag, rows = source.bag, source.crop_rows
-    eyes = {each.id for each in source.connections(IMAGE, COMPRESSED, on=source.topics)}
-    infos = {each.id for each in source.connections(INFO, on=source.info_topics)}
-    in_flight: deque[tuple[Shot, Shot]] = deque()
+def rewrite(camera: BagCamera, change: Callable[[Recording], Recording], path: Path) -> None:
+    bag, rows = camera.bag, camera.crop_rows
+    eyes = {each.id for each in bag.of_type(*IMAGES, on=camera.topics)}
+    infos = {each.id for each in bag.of_type(INFO, on=camera.info_topics)}
+    in_flight: deque[Shots] = deque()
 
     def with_image(shot: Shot, image: Image) -> Record:
         return shot.record._replace(data=bag.serialized(_with_image(shot.message, image)))
 
-    def encode(job: tuple[tuple[Shot, Shot], StereoFrame]) -> list[tuple[Shot, Record]]:
+    def encode(job: tuple[Shots, StereoFrame]) -> list[tuple[Shot, Record]]:
         shots, frame = job
-        changed = dict(zip(shots, frame[:2], strict=True))  # a lone image is both of its pair
+        # A lone image is both of its pair.
+        changed = dict(zip(shots, frame.stored(camera.rig), strict=True))
         return [(shot, with_image(shot, image)) for shot, image in changed.items()]
 
     def image_records() -> Iterator[Record]:
-        for record in _selected_records(source):
+        for record in bag.selection(bag.connections, camera.start_ns, camera.stop_ns):
             if record.connection.id in eyes:
                 yield record
             elif rows and record.connection.id in infos:
@@ -82,14 +84,14 @@ def rewrite(source: StereoBag, change: Callable[[Recording], Recording], path: P
             else:
                 outbox.add(record)
 
-    def pairs() -> Iterator[tuple[Shot, Shot]]:
-        for pair in source.pairs(image_records(), outbox.add, keeps_lone=True):
-            in_flight.append(pair)
-            yield pair
+    def shots() -> Iterator[Shots]:
+        for frame in camera.shots(image_records(), outbox.add, keeps_lone=True):
+            in_flight.append(frame)
+            yield frame
 
     with bag_writer(path, bag.suffix, bag.connections, bag.custom_data) as write:
         outbox = _Outbox(write)
-        frames = change(source.recording_of(pairs)).frames()
+        frames = change(camera.recording_of(shots)).frames()
         for encoded in overlapped(encode, ((in_flight.popleft(), frame) for frame in frames)):
             for shot, record in encoded:
                 outbox.finish(shot, record)
@@ -99,31 +101,17 @@ def _weight(record: Record) -> int:
     return len(record.data) + 200  # with Python's own share, which outweighs a small message
 
 
-def _selected_records(source: StereoBag) -> Iterator[Record]:
-    """Latched messages from before --start, such as /tf_static, still hold, so they move up."""
-    bag, start = source.bag, source.start_ns
-    if start is not None:
-        latched = [c for c in bag.connections if _is_latched(c) and c.topic not in source.topics]
-        for record in bag.records(latched, stop=start):
-            yield record._replace(time_ns=start)
-    yield from bag.records(bag.connections, start, source.stop_ns)
-
-
-def _is_latched(connection: Connection) -> bool:
-    if connection.topic == "/tf_static":  # converted bags often lose its QoS
-        return True
-    offers = getattr(connection.ext, "offered_qos_profiles", ())
-    return bool(getattr(connection.ext, "latching", 0)) or any(
-        offer.durability == QosDurability.TRANSIENT_LOCAL for offer in offers
-    )
-
-
 def _with_image(message: Any, image: Image) -> Any:
     if hasattr(message, "encoding"):
         return replace(message, **image_fields(image, message))
-    encoding = encodings.encode(image)[0]
-    data = np.frombuffer(encode_png(image), np.uint8)  # JPEG would add noise of its own
-    return replace(message, format=f"{encoding}; png compressed {encoding}", data=data)
+    encoding, pixels = encodings.encode(image)
+    if bytes(message.data[:2]) == b"\xff\xd8":
+        form = ("GRAY", "Gray") if image.ndim == 2 else ("BGR", "420")
+        codec, data = "jpeg", simplejpeg.encode_jpeg(np.atleast_3d(pixels), JPEG_QUALITY, *form)
+    else:
+        codec, data = "png", encode_png(image)
+    described = f"{encoding}; {codec} compressed {encoding}"
+    return replace(message, format=described, data=np.frombuffer(data, np.uint8))
 
 
 def _cropped_info(info: Any, rows: int) -> Any:

@@ -68,7 +68,7 @@ def read_table(path: Path) -> PoseTable:
     """Text above the first row of numbers may be a header; text below it is an error."""
     above: list[str] = []
     rows: list[list[str]] = []
-    numbers, lines = [], read_lines(path)
+    numbers, lines = [], list(read_lines(path))
     for number, line in enumerate(lines, 1):
         cells = _cells(line)
         if not rows and not _is_data(cells):

@@ -1,0 +1,1 @@
+"""MP4, MKV, AVI and MOV files, through PyAV."""

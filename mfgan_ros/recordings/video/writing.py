@@ -1,0 +1,57 @@
+"""Frames as H.264, at a quality that keeps what SLAM tracks."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from fractions import Fraction
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import av
+from av.video.reformatter import ColorRange, VideoReformatter
+
+from mfgan_ros.camera.rigs import join
+from mfgan_ros.errors import MfganError
+from mfgan_ros.recordings.overlap import overlapped
+from mfgan_ros.recordings.recording import StereoFrame, rate_hz
+from mfgan_ros.recordings.video.rotation import UPRIGHT, DisplayMatrix, turned
+
+ENCODING = {"crf": "12", "preset": "veryfast", "bf": "0"}  # AVI cannot time B-frames
+BT601 = 6  # FFmpeg's number for the weights that OpenCV's grey has too
+
+
+def write_video(
+    frames: Iterator[StereoFrame], path: Path, time_base: Fraction, matrix: DisplayMatrix = UPRIGHT
+) -> None:
+    """Stamps are rounded to `time_base` seconds. Two eyes go side by side."""
+    first = list(islice(frames, 3))
+    rate = Fraction(rate_hz(first) or 30).limit_denominator(1001)
+    height, width = turned(join(*first[0][:2]), matrix.T).shape[:2]
+    converter = VideoReformatter()
+
+    def encode(frame: StereoFrame) -> None:
+        image = turned(join(*frame[:2]), matrix.T)
+        picture = av.VideoFrame.from_numpy_buffer(image, "bgr24" if image.ndim == 3 else "gray")
+        if (picture.width, picture.height) != (width, height):
+            raise MfganError(f"the size changes at frame {frame.name}; cut there with --end")
+        picture = converter.reformat(
+            picture, format=codec.pix_fmt, dst_colorspace="itu601", dst_color_range=ColorRange.JPEG
+        )
+        picture.pts, picture.time_base = round(frame.stamp_ns / time_base / 10**9), time_base
+        picture.duration = round(1 / rate / time_base)
+        container.mux(stream.encode(picture))
+
+    try:
+        with av.open(str(path.absolute()), "w") as container:
+            stream: Any = container.add_stream("libx264", rate, ENCODING, time_base=time_base)
+            codec = stream.codec_context
+            codec.width, codec.height, codec.thread_type = width, height, "AUTO"
+            codec.pix_fmt = "yuv444p" if width % 2 or height % 2 else "yuv420p"
+            codec.colorspace, codec.color_range = BT601, ColorRange.JPEG  # all 256 grey levels
+            stream.set_display_matrix(None if matrix is UPRIGHT else matrix.ravel().tolist())
+            with closing(overlapped(encode, chain(first, frames), workers=1)) as encoding:
+                for _ in encoding:
+                    pass
+            container.mux(stream.encode(None))
+    except av.FFmpegError as error:
+        raise MfganError(f"cannot write {path.name}: {error.strerror}") from error
