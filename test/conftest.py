@@ -19,6 +19,14 @@ os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # as Humble always does; a wrong ty
 os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("MFGAN_TEST_GPU", "")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def cache_of_the_run(tmp_path_factory):
+    """Keeps compiled models out of the user's cache, and shares them between xdist's workers."""
+    folder = tmp_path_factory.getbasetemp()
+    shared = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    os.environ["XDG_CACHE_HOME"] = str(shared / "cache")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The public data beside the checkout, or in MFGAN_DATA; tests that need it skip without."""

@@ -286,7 +286,7 @@ GREY = np.zeros((8, 8), np.uint8)
 @pytest.mark.parametrize(
     ("right", "message"),
     [
-        (None, "right image is NoneType"),
+        ([[0]], "right image is list"),
         (GREY.astype(np.float32), "float32"),
         (np.zeros((8, 8, 4), np.uint8), "HxWx3"),
         (GREY[:4], "right image is 8x4 but the left is 8x8"),

@@ -76,7 +76,7 @@ def _flow_error(flows: list[Tensor], clips: Clips, clean: Tensor) -> Tensor:
     truth, known = clips.flow.flatten(0, 2).split([2, 1], 1)
     eyes = 2 * clips.flow.shape[1]
     errors = []
-    for flow, shrink in zip(flows, (8, 4, 2), strict=True):
+    for flow, shrink in zip(flows, (8, 2), strict=True):
         miss = ((flow - truth).square().sum(1, keepdim=True) + 0.01).sqrt()
         errors.append((known * (0.5 * (miss + 0.3).log() + 0.05 * miss)).mean())
         view = (functional.avg_pool2d(clean, shrink // 2) + 3).log()

@@ -2,21 +2,19 @@
 
 import json
 import logging
-import multiprocessing
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from onnxscript import optimizer
+from onnxscript import ir, optimizer
 from torch import Tensor, nn
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.model.contract import dtype_of, previous
-from mfgan_ros.model.files import FORMAT, METADATA_KEY, digest, export_path
+from mfgan_ros.model.contract import Contract, Shapes, dtype_of, previous
+from mfgan_ros.model.files import FORMAT, METADATA_KEY, SHIPPED_MODEL, digest, export_path
 from mfgan_ros.model.networks.checkpoint import load_generator
 from mfgan_ros.model.networks.generator import Generator
 from mfgan_ros.model.networks.quantised import is_calibrated, use_int8
@@ -48,10 +46,7 @@ def export_all(checkpoint: Path) -> list[Path]:
         precisions.append("int8")
     else:
         export_path(checkpoint, "int8").unlink(missing_ok=True)  # it was another model's
-    outputs = [export_path(checkpoint, each) for each in precisions]
-    # Tracing for any image size takes a minute of one core, for each precision.
-    with ProcessPoolExecutor(len(outputs), multiprocessing.get_context("spawn")) as pool:
-        return list(pool.map(partial(export, checkpoint), precisions, outputs))
+    return [export(checkpoint, each, export_path(checkpoint, each)) for each in precisions]
 
 
 def export(checkpoint: Path, precision: str, output: Path) -> Path:
@@ -64,16 +59,37 @@ def export(checkpoint: Path, precision: str, output: Path) -> Path:
     use_int8(generator, precision == "int8")
     if not all(weight.isfinite().all() for weight in generator.parameters()):
         raise MfganError(f"{checkpoint} has weights that are not finite in {precision}")
-    multiple = contract.size_multiple_px
-    shapes, doubled = (contract.inputs(n * 10 * multiple, n * 6 * multiple) for n in (1, 2))
+    # Tracing for any image size takes a minute, but another set of weights fits the same graph.
+    shipped = load_generator(SHIPPED_MODEL)
+    is_alike = type(shipped) is type(generator) and shipped.settings == generator.settings
+    if is_alike and not checkpoint.samefile(SHIPPED_MODEL):
+        model = ir.load(export_path(SHIPPED_MODEL, precision))
+    else:
+        model = trace(generator)
+    for value, weight in _weights(model, generator):
+        value.const_value = ir.tensor(weight.numpy(), name=value.name)
+    metadata = {"format": FORMAT, "checkpoint": digest(checkpoint), "contract": asdict(contract)}
+    model.metadata_props[METADATA_KEY] = json.dumps(metadata)
+    with staged(output) as draft:
+        ir.save(model, draft, format="protobuf")
+    return output
+
+
+def trace(generator: Generator) -> ir.Model:
+    """The graph of one step, in which each weight keeps its name."""
+    contract = generator.contract()
+    sizes = {"width": 10, "height": 6, "eyes": 2}
+    shapes = _shapes(contract, **sizes)
+    free: dict[str, dict[int, Any]] = {name: {} for name in shapes}
+    for size, count in sizes.items():
+        halved = _shapes(contract, **sizes | {size: count // 2})
+        symbol = torch.export.Dim(size, min=1, max=4096)
+        for name, shape in shapes.items():
+            for axis in np.flatnonzero(np.not_equal(shape, halved[name])).tolist():
+                free[name][axis] = shape[axis] // count * symbol
     example = tuple(torch.from_numpy(np.zeros(shapes[name], dtype_of(name))) for name in shapes)
-    rows, columns = torch.export.dims("rows", "columns", min=1, max=4096)
-    free = []
-    for name, shape in shapes.items():
-        growing = np.flatnonzero(np.not_equal(shape, doubled[name])).tolist()
-        sides = zip(growing, (rows, columns), (6, 10), strict=False)
-        free.append({axis: shape[axis] // count * side for axis, side, count in sides})
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for chatty in "torch.onnx", "onnx_ir":
+        logging.getLogger(chatty).setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
@@ -81,18 +97,27 @@ def export(checkpoint: Path, precision: str, output: Path) -> Path:
             example,
             input_names=list(shapes),
             output_names=list(contract.outputs(1, 1)),
-            dynamic_shapes=(tuple(free),),
+            dynamic_shapes=(tuple(free.values()),),
             opset_version=OPSET,
             dynamo=True,
+            optimize=False,
             verbose=False,
         )
     assert program is not None
     model = program.model
+    model.graph.inputs.extend(value for value, _ in _weights(model, generator))  # never folded
     optimizer.optimize(model, input_size_limit=2**24, output_size_limit=2**24)
+    del model.graph.inputs[len(shapes) :]
     for part in model.graph, *model.graph, *model.graph.inputs, *model.graph.outputs:
         part.metadata_props.clear()  # stack traces, with the paths of the exporting machine
-    metadata = {"format": FORMAT, "checkpoint": digest(checkpoint), "contract": asdict(contract)}
-    model.metadata_props[METADATA_KEY] = json.dumps(metadata)
-    with staged(output) as draft:
-        program.save(draft, external_data=False)
-    return output
+    return model
+
+
+def _shapes(contract: Contract, width: int, height: int, eyes: int) -> Shapes:
+    multiple = contract.size_multiple_px
+    return contract.inputs(width * multiple, height * multiple, eyes)
+
+
+def _weights(model: ir.Model, generator: Generator) -> list[tuple[ir.Value, Tensor]]:
+    values, weights = model.graph.initializers, FlatStep(generator).state_dict()
+    return [(values[name], weight) for name, weight in weights.items() if name in values]

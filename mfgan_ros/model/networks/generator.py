@@ -68,7 +68,7 @@ class Generator(nn.Module, ABC):
         state = {}
         for name, kept in self.contract().state.items():
             maps, *rest = kept.shape(BLOCK_PX * rows, BLOCK_PX * columns)
-            state[name] = torch.zeros(maps * eyes // 2, *rest, device=blocks.device)
+            state[name] = torch.zeros(max(1, maps * eyes // 2), *rest, device=blocks.device)
         return state
 
     def halve_weights(self) -> None:

@@ -11,7 +11,9 @@ from torch.nn import functional
 
 from mfgan_ros.model.networks import tone as tones
 from mfgan_ros.model.networks.generator import each_eye
+from mfgan_ros.model.networks.quantised import Rounding
 from mfgan_ros.model.networks.resampling import (
+    ByteFilter,
     Filter,
     blur,
     cell_mean,
@@ -23,22 +25,25 @@ from mfgan_ros.model.networks.resampling import (
 )
 
 SOFTENING_PX, FURTHER_SOFTENING_PX = 1.05, 1.9
+SOFTENING_STEPS, SOFTENED_DETAIL = 76, 32.0  # so that the further softening fits in int8
 STRONG_DETAIL = 8.0  # grey levels; a stronger edge gives no more corners
 # ORB-SLAM spends a fixed budget of features. Once the image has enough detail to fill it, more gain
 # only swaps strong corners for weak ones. This is that much detail, in an image of a megapixel.
 ENOUGH_DETAIL = 2.9
 # Between these shares of enough, there come to be corners to spare. Softening keeps the steadiest.
 RICH_SHARES = 0.39, 0.55
-RICH_THRIFT = 0.12  # such an image also does with this much less gain
+RICH_GAINS = 0.89, 1.2  # such an image gets so many times its gain: if noisy, and if clean
+CLEAN_SOFTENING = 0.6  # with more, the faint parts of a clean image would lose their corners
 # Grey levels of noise in the input, between which the detail beyond half size is given up.
 CLEAN_NOISES = 0.7, 1.1
-LEAST_SHARP = 0.2  # of a clean image's finest detail; monocular ORB-SLAM starts on nothing else
+LEAST_SHARP = 0.1  # of a clean image's finest detail; monocular ORB-SLAM starts on nothing else
 MOST_LIFTED_NOISE = 22.0  # grey levels, if none of the input's noise were removed
 # A place keeps half its detail if it has this share of the mean detail, or of its own noise.
 FAINT_SHARE, MOST_FAINT = 0.7, 1.0
 # Where noise outweighs detail by these shares, the denoiser leaves too few corners for ORB-SLAM to
 # start. So the detail alone is raised, except in the steady look: it adds to DSO's residuals.
-MURKY_SHARES, MOST_MURK = (4.7, 12.3), 7.0
+MURKY_SHARES, MOST_CONTRAST = (4.7, 12.3), 7.0
+CLEAN_CONTRAST = 0.9  # the same for a clean image that is short of detail
 # Night fades into day between these typical grey levels, or between these amounts of detail.
 DAY_LEVELS, DAY_DETAIL = (28.0, 50.0), (3.2, 4.0)
 NOISY_SHARES = 0.55, 0.9  # noise over detail, between which a bright image comes to count as night
@@ -65,49 +70,69 @@ class Tone(NamedTuple):
     sharp: Tensor  # 1 keeps the input's finest detail
     soft: Tensor  # 1 softens further
     faint: Tensor  # the detail that keeps half, over the noise at its place
-    murk: Tensor  # detail gains so many times more than the lighting does
+    contrast: Tensor  # detail gains so many times more than the lighting does
+
+
+class Trim(NamedTuple):
+    """What adaptation may change for one camera. Zeros change nothing."""
+
+    gain: Tensor  # a log ratio
+    softening: Tensor  # added to `Tone.soft`
+    sharpness: Tensor  # added to `Tone.sharp`
+    faintness: Tensor  # a log ratio for `Tone.faint`
+    black: Tensor  # grey levels
+    contrast: Tensor  # added to `Tone.contrast`
 
 
 TONE_VALUES = len(Tone._fields) + 1  # and the number of pairs that it rests on
 
 
 class Look(nn.Module):
+    trim: Tensor
+
     def __init__(self) -> None:
         super().__init__()
-        self.enlarge = Filter(separable(taps(gaussian(SOFTENING_PX / 4), 1, 4, 2, reach=2)), 2)
-        self.soften = Filter(separable(taps(gaussian(FURTHER_SOFTENING_PX / 8), 4, 4)))
+        self.register_buffer("trim", torch.zeros(1, len(Trim._fields)))
+        self.enlarge = Filter(separable(taps(gaussian(SOFTENING_PX / 4), 1, 4, 2)), 2)
+        softer = SOFTENING_STEPS * separable(taps(gaussian(FURTHER_SOFTENING_PX / 8), 4, 4))
+        softer = softer.round()
+        softer[:, :, 1, 1] -= softer.sum((1, 2, 3)).diag()
+        self.soften = ByteFilter(softer, Rounding(signed=True, peak=SOFTENED_DETAIL))
         self.around = blur(1.3, reach=2)
 
     def forward(
         self, blocks: Tensor, scene: Restored, kept: Tensor, steady: Tensor
     ) -> tuple[Tensor, Tensor]:
         """The enhanced blocks, and what to keep of the tone."""
-        tone, kept = follow(kept, measure(scene))
-        tone = tone._replace(murk=tone.murk * (1 - steady))
+        trim = Trim(*(self.trim * (1 - steady)).split(1, 1))  # it was chosen for corners
+        tone, kept = follow(kept, measure(scene, trim, len(kept)))
+        tone = tone._replace(contrast=tone.contrast * (1 - steady))
         return self.show(blocks, scene, Tone(*map(each_eye, tone))), kept
 
     def show(self, blocks: Tensor, scene: Restored, tone: Tone) -> Tensor:
         # Gain is earned place by place: detail that barely stands over its noise is turned down.
         signal = self.around(cell_mean(scene.detail.abs())).square() + 1e-6
         share = signal / (signal + (tone.faint * parts(scene.noise, 1, 1)[1]).square())
-        detail = scene.detail * (share + tone.murk)
-        detail = detail * (1 - tone.soft) + self.soften(detail) * tone.soft
+        detail = scene.detail * (share + tone.contrast)
+        faint = detail.clamp(-SOFTENED_DETAIL, SOFTENED_DETAIL)
+        detail = detail + self.soften(faint) * (tone.soft / SOFTENING_STEPS)
         half_size = (scene.lighting + detail - scene.new * tone.sharp) * tone.night
         levels = self.enlarge(flat(half_size)).permute(0, 2, 3, 1)
         levels = levels + blocks.float() * (1 - tone.night * (1 - tone.sharp))
         return tones.apply(levels, tone.log_slope.exp(), tone.black) * 255
 
 
-def measure(scene: Restored) -> Tone:
+def measure(scene: Restored, trim: Trim, pairs: int) -> Tone:
     """The tone that suits one pair."""
-    eyes, _, rows, columns = scene.lighting.shape
+    rows, columns = scene.lighting.shape[2:]
     lighting, detail, noise = (each[:, :, 1::4] for each in scene[:3])
 
     def of_pair(maps: Tensor) -> Tensor:
-        return maps.reshape(eyes // 2, -1)
+        return maps.reshape(pairs, -1)
 
     levels = of_pair(functional.avg_pool2d(lighting.mean(1, keepdim=True), (1, 4)))
     black = (0.8 * levels.amin(1, keepdim=True) - 1).clamp(0.0, tones.MAX_BLACK)
+    black = (black + trim.black).relu()
     log_level = (levels - black + 1).clamp(min=1.0).log().mean(1, keepdim=True)
     strength = of_pair(detail.abs().clamp(max=STRONG_DETAIL).mean(1)).mean(1, keepdim=True) + 0.01
     before, left = (of_pair(each).mean(1, keepdim=True) for each in parts(noise, 1, 1))
@@ -116,12 +141,18 @@ def measure(scene: Restored) -> Tone:
     megapixels = torch.ones_like(left) * (rows * columns) * 64e-6
     supply = strength * megapixels.sqrt() / ENOUGH_DETAIL
     rich, clean = _ramp(supply, RICH_SHARES), 1 - _ramp(before, CLEAN_NOISES)
-    sharp = clean * (1 - (1 - LEAST_SHARP) * rich)
-    slope = torch.minimum(1 / (supply * (1 + RICH_THRIFT * rich)), MOST_LIFTED_NOISE / before)
-    slope = torch.minimum(slope, tones.slope_to(log_level, black)).clamp(min=1.0)
-    faint = (1 - sharp) * (FAINT_SHARE * strength / left).clamp(max=MOST_FAINT)
-    murk = MOST_MURK * _ramp(before / strength, MURKY_SHARES) ** 1.5
-    return Tone(log_level, black * night, slope.log() * night, night, sharp, rich, faint, murk)
+    sharp = (clean * (1 - (1 - LEAST_SHARP) * rich) + trim.sharpness).clamp(0.0, 1.0)
+    soft = (rich * (1 - (1 - CLEAN_SOFTENING) * clean) + trim.softening).clamp(0.0, 1.5)
+    gain = 1 + rich * (RICH_GAINS[0] - 1 + (RICH_GAINS[1] - RICH_GAINS[0]) * clean)
+    slope = torch.minimum(gain / supply, MOST_LIFTED_NOISE / before)
+    slope = torch.minimum(slope, tones.slope_to(log_level, black)) * trim.gain.exp()
+    faint = (FAINT_SHARE * strength / left).clamp(max=MOST_FAINT) * trim.faintness.exp()
+    murky = _ramp(before / strength, MURKY_SHARES) ** 1.5
+    contrast = MOST_CONTRAST * murky + CLEAN_CONTRAST * clean * (1 - rich) + trim.contrast
+    log_slope = slope.clamp(min=1.0).log() * night
+    return Tone(
+        log_level, black * night, log_slope, night, sharp, soft, faint * (1 - sharp), contrast
+    )
 
 
 def follow(kept: Tensor, measured: Tone) -> tuple[Tone, Tensor]:

@@ -10,10 +10,10 @@ from torch.nn import functional
 
 from mfgan_ros.model.networks.quantised import Convolution
 from mfgan_ros.model.networks.resampling import (
+    Doubling,
     Filter,
     Warp,
     blur,
-    cell_mean,
     compressed,
     gaussian,
     parts,
@@ -24,6 +24,7 @@ from mfgan_ros.model.networks.resampling import (
 
 CELL_PX = 16
 SEARCH_CELLS = 3  # in every direction from the expected place
+DETAIL_PX = 4.5  # the scale of what Lucas-Kanade aligns
 FAINTEST = 0.02  # grey levels
 
 
@@ -55,6 +56,7 @@ class Search(nn.Module):
         self.shifts = Filter(torch.eye(side**2).reshape(-1, 1, side, side))
         steps = CELL_PX * torch.arange(-SEARCH_CELLS, SEARCH_CELLS + 1.0)
         offsets = torch.stack(torch.meshgrid(steps, steps, indexing="xy")).reshape(2, -1, 1, 1)
+        self.enlarge = Doubling()
         self.expected = Filter(offsets)
         self.narrow, self.context = Convolution(side**2, width, 1), Convolution(5, width, 1)
         self.down = Convolution(width, width, stride=2)
@@ -67,7 +69,7 @@ class Search(nn.Module):
         detail = views - self.near(views)
         here, there = parts(detail / (self.near(detail.abs()) + FAINTEST), 1, 1)
         costs = functional.avg_pool2d((self.shifts(there) - here).abs(), 4, 2, 1)
-        fits = cell_mean(costs) - costs
+        fits = costs.mean(1, keepdim=True) - costs
         guess, frames = (functional.avg_pool2d(each, 2) for each in (guess, frames))
         smoothing = self.wide(guess) - guess
         facts = stacked(guess / 32, smoothing / 8, frames.clamp(max=3.0) / 3)
@@ -79,7 +81,7 @@ class Search(nn.Module):
         found = self.expected((14 * fits + 3 * votes).softmax(1))
         # Trust in the guess starts at 0.94, and is always below 1, so that it cannot run away.
         flow = guess * (keeps + 2.75).sigmoid() + chosen(trust, [found, smoothing / 2])
-        return functional.interpolate(flow, scale_factor=2.0, mode="bilinear")
+        return self.enlarge(flow)
 
 
 def _detail(sigma_cells: float) -> Tensor:
@@ -91,12 +93,10 @@ def _detail(sigma_cells: float) -> Tensor:
 
 
 class LucasKanade(nn.Module):
-    """One step, on detail of about `sigma_px`."""
-
-    def __init__(self, sigma_px: float, width: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
         # A band without the mean, so that a change of light does not look like motion.
-        band = _detail(sigma_px / CELL_PX) - _detail(0.7)
+        band = _detail(DETAIL_PX / CELL_PX) - _detail(0.7)
         self.values, self.with_slopes = Filter(band[:4]), Filter(band)
         self.warp = Warp(CELL_PX)
         self.near, self.far = blur(0.8, 1, 8), blur(2.2, 4, 8)
@@ -107,8 +107,11 @@ class LucasKanade(nn.Module):
     ) -> Tensor:
         moved, x, y = parts(self.with_slopes(self.warp(kept, flow)), 4, 4, 4)
         change = self.values(new) - moved
-        variance = cell_mean(change * change) + FAINTEST**2
-        products = [cell_mean(a * b) for a, b in ((x, x), (y, y), (x, y), (x, change), (y, change))]
+        variance = (change * change).mean(1, keepdim=True) + FAINTEST**2
+        products = [
+            (a * b).mean(1, keepdim=True)
+            for a, b in ((x, x), (y, y), (x, y), (x, change), (y, change))
+        ]
         evidence = products[0] + products[1] + 1e-4 * variance
         terms = stacked(*products, evidence, flow * evidence) / variance
         changes = [(guess - flow) * 0.2]
@@ -127,14 +130,11 @@ class LucasKanade(nn.Module):
 class Motion(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.search = Search(2 * width)
-        self.steps = nn.ModuleList(LucasKanade(sigma_px, width) for sigma_px in (5.5, 3.0))
+        self.search, self.refine = Search(2 * width), LucasKanade(width)
 
     def forward(
         self, new: Tensor, quarter: Tensor, sixteenth: Tensor, guess: Tensor, frames: Tensor
     ) -> list[Tensor]:
-        """Ever finer flows, from `new` in cells to a flat image that holds so many `frames`."""
-        flows = [self.search(cell_mean(new), sixteenth, guess, frames)]
-        for step in self.steps:
-            flows.append(step(new, quarter, flows[-1].detach(), guess, frames))
-        return flows
+        """A coarse and a fine flow, from `new` in cells to a flat image of so many `frames`."""
+        coarse = self.search(new.mean(1, keepdim=True), sixteenth, guess, frames)
+        return [coarse, self.refine(new, quarter, coarse.detach(), guess, frames)]

@@ -38,7 +38,6 @@ class Rounding(nn.Module):
         self.active = self.observing = False
         self.observations = 0
         self.register_buffer("peak", torch.tensor(peak))
-        self.step = 0.0  # a plain number, so that an export sees a constant
 
     def forward(self, x: Tensor) -> Tensor:
         if self.observing and not self.fixed:
@@ -49,7 +48,7 @@ class Rounding(nn.Module):
             self.peak.lerp_(peak, 1 / self.observations)
         if not self.active:
             return x
-        return rounded(x, torch.full((), self.step, device=x.device), self.dtype)
+        return rounded(x, self.peak / torch.iinfo(self.dtype).max, self.dtype)
 
 
 class Convolution(nn.Module):
@@ -99,8 +98,6 @@ def use_int8(network: nn.Module, active: bool = True) -> None:
     for layer in network.modules():
         if isinstance(layer, Rounding | Convolution):
             layer.active = active
-        if isinstance(layer, Rounding):
-            layer.step = float(layer.peak) / torch.iinfo(layer.dtype).max
 
 
 @contextmanager

@@ -7,6 +7,7 @@ the result. The eyes share weights and tone, but no detail.
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -16,8 +17,9 @@ from mfgan_ros.model.networks.look import TONE_VALUES, Look, Restored
 from mfgan_ros.model.networks.motion import Motion
 from mfgan_ros.model.networks.quantised import Convolution, Rounding, doubling, layer
 from mfgan_ros.model.networks.resampling import (
+    ByteFilter,
+    Doubling,
     Filter,
-    Halving,
     Warp,
     blur,
     box_of_two,
@@ -48,15 +50,25 @@ class Restoration(NamedTuple):
 class Recurrent(Generator):
     """Widths are channels at an eighth, a sixteenth and a 32nd of the camera's resolution."""
 
-    def __init__(self, fine: int = 32, middle: int = 32, coarse: int = 48, small: int = 16) -> None:
+    def __init__(
+        self,
+        fine: int = 32,
+        middle: int = 32,
+        coarse: int = 48,
+        small: int = 16,
+        pattern_rows: int = 0,
+        pattern_columns: int = 0,
+    ) -> None:
         super().__init__()
         self.settings = {"fine": fine, "middle": middle, "coarse": coarse, "small": small}
-        self.halve = Halving()
+        self.settings |= {"pattern_rows": pattern_rows, "pattern_columns": pattern_columns}
+        self.fixed_pattern = FixedPattern(pattern_rows, pattern_columns) if pattern_rows else None
+        self.halve = ByteFilter(4 * box_of_two(), Rounding(peak=255.0), stride=2)
         self.quarter = Filter(box_of_two(), stride=2)
         self.lighting = Filter(separable(taps(gaussian(1.1), 1, 4, reach=2)))
         self.soften = blur(0.9, channels=2)
-        self.motion = Motion(small)
-        self.warp_mean, self.warp_notes = Warp(8, mode="bicubic"), Warp(8, side=1)
+        self.motion, self.enlarge = Motion(small), Doubling()
+        self.warp_mean, self.warp_notes = Warp(8), Warp(8, 1, "nearest")
         self.trust = Trust(small)
         self.denoise = Denoiser(fine, middle, coarse)
         self.look = Look()
@@ -71,7 +83,7 @@ class Recurrent(Generator):
             "interval": Kept(1, 1),
             "tone": Kept(1, TONE_VALUES),
         }
-        return Contract(32, state)
+        return Contract(32, state, takes_one_eye=True)
 
     def step(self, blocks: Tensor, state: State, cues: Tensor) -> Step:
         dt, steady = cues.split(1, 1)
@@ -83,9 +95,10 @@ class Recurrent(Generator):
 
     def restore(self, blocks: Tensor, state: State, dt: Tensor) -> Restoration:
         """The scene as the camera would have shown it without noise."""
-        new = self.halve(blocks)
+        raw = self.halve(blocks.float(), channels_last=True) / 4
+        new = self.fixed_pattern(raw) if self.fixed_pattern else raw
         flows = self._flows(new, state, dt)
-        flow = functional.interpolate(flows[-1].detach(), scale_factor=2.0, mode="bilinear")
+        flow = self.enlarge(flows[-1].detach())
         frames, notes = parts(self.warp_notes(state["notes"], flow, "zeros"), 1, NOTES)
         change = self.warp_mean(state["mean"], flow) - new
 
@@ -102,9 +115,13 @@ class Recurrent(Generator):
         known = stacked(*facts, compressed(frames + 0.2))
         trust, keeps_light = self.trust(change * (1 / unit), known)
         # A Kalman filter's weight for the past, if the two show the same thing.
+        frames = frames.flatten(2)
         weight = trust * frames / (frames + 1)
         frames = 1 / ((1 - weight) ** 2 + weight * trust / (frames + 1))
         frames = frames.clamp(max=MAX_FRAMES)
+        weight, frames, keeps_light = (
+            x.unflatten(2, new.shape[2:]) for x in (weight, frames, keeps_light)
+        )
         mean = new + weight * (change - self.lighting(cell_mean(change) * (1 - keeps_light)))
 
         texture, known = mean - lighting, stacked(*facts, compressed(frames))
@@ -113,12 +130,12 @@ class Recurrent(Generator):
         state = state | {
             "mean": flat(mean),
             "quarter": flat(quarter),
-            "sixteenth": cell_mean(quarter),
+            "sixteenth": quarter.mean(1, keepdim=True),
             "notes": stacked(frames, notes),
             "flow": flows[-1].detach(),
             "interval": dt,
         }
-        scene = Restored(lighting, kept * texture + added * unit, noise * unit, new)
+        scene = Restored(lighting, kept * texture + added * unit, noise * unit, raw)
         return Restoration(scene, flows, state)
 
     def _flows(self, new: Tensor, state: State, dt: Tensor) -> list[Tensor]:
@@ -128,6 +145,25 @@ class Recurrent(Generator):
         guess = state["flow"] * each_eye(pace)
         flows = self.motion(self.quarter(new), state["quarter"], state["sixteenth"], guess, frames)
         return [flow * frames.clamp(max=1.0) for flow in flows]  # without a past, nothing moved
+
+
+class FixedPattern(nn.Module):
+    """Takes off what one camera's sensor adds to every image. Other sizes pass unchanged."""
+
+    levels: Tensor
+
+    def __init__(self, rows: int, columns: int) -> None:
+        super().__init__()
+        self.register_buffer("levels", torch.zeros(2, PIXELS, rows, columns))
+
+    def forward(self, cells: Tensor) -> Tensor:
+        eyes, _, rows, columns = cells.shape
+        one = cells.new_ones(1)
+        misfit = (one * rows - self.levels.shape[2]).abs() + (
+            one * columns - self.levels.shape[3]
+        ).abs()
+        levels = functional.pad(self.levels.repeat(eyes, 1, 1, 1), (0, columns, 0, rows))
+        return cells - levels[:eyes, :, :rows, :columns] * (1 - misfit).relu()
 
 
 class Reading(nn.Module):
@@ -160,12 +196,12 @@ class Trust(nn.Module):
             layer(width, 2 * width, 2, 2), layer(2 * width, 2 * width), doubling(2 * width, width)
         )
         self.round_joined = Rounding()
-        self.decide = Convolution(width, 2, scale=0.1)
+        self.decide = Convolution(width, 2, 1, scale=0.1)
 
     def forward(self, change: Tensor, facts: Tensor) -> list[Tensor]:
         near = self.read(change, facts)
         logits = self.decide(self.round_joined((near + self.far(near)).relu()))
-        return parts((2 * logits.float() + 1).sigmoid(), 1, 1)
+        return (2 * logits.flatten(2).float() + 1).sigmoid().split(1, 1)
 
 
 class Denoiser(nn.Module):
@@ -193,4 +229,9 @@ class Denoiser(nn.Module):
         kept = self.keep(features).float().sigmoid()
         added = self.add(features).float()
         pattern = added.mean((2, 3), keepdim=True)  # repeats with the cells: a false landmark
-        return kept, added - (pattern - cell_mean(pattern)), (noise - 1).exp(), notes.tanh()
+        return (
+            kept,
+            added - (pattern - pattern.mean(1, keepdim=True)),
+            (noise - 1).exp(),
+            notes.tanh(),
+        )

@@ -62,21 +62,24 @@ class Filter(nn.Module):
         return functional.conv2d(x, self.kernel, None, self.stride, groups=self.groups)
 
 
-class Halving(nn.Module):
-    """Blocks to cells of the half-size image. Means of four bytes are exact in int8."""
+class ByteFilter(nn.Module):
+    """A fixed convolution that runs in int8 with the learned layers. It pads with zeros."""
 
     kernel: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, kernel: Tensor, rounding: Rounding, stride: int = 1) -> None:
         super().__init__()
-        self.register_buffer("kernel", box_of_two(), persistent=False)
-        self.round = Rounding(peak=255.0)
+        self.round, self.stride = rounding, stride
+        self.register_buffer("kernel", kernel, persistent=False)
 
-    def forward(self, blocks: Tensor) -> Tensor:
-        kernel = self.kernel
+    def forward(self, x: Tensor, channels_last: bool = False) -> Tensor:
+        """The kernel holds whole numbers, so every precision has the same one."""
+        kernel, x = self.kernel, self.round(x)
+        x = x.permute(0, 3, 1, 2) if channels_last else x  # after rounding, bytes stay in place
         if self.round.active:
-            kernel = rounded(kernel, kernel.amax((1, 2, 3)), torch.int8)
-        return functional.conv2d(self.round(blocks.float()).permute(0, 3, 1, 2), kernel, stride=2)
+            kernel = rounded(kernel, torch.ones(len(kernel), device=x.device), torch.int8)
+        padding = (kernel.shape[-1] - self.stride) // 2
+        return functional.conv2d(x, kernel, None, self.stride, padding)
 
 
 def blur(sigma_cells: float, reach: int = 1, channels: int = 1) -> Filter:
@@ -84,7 +87,30 @@ def blur(sigma_cells: float, reach: int = 1, channels: int = 1) -> Filter:
 
 
 def cell_mean(cells: Tensor) -> Tensor:
-    return cells.mean(1, keepdim=True)
+    """As a matrix product over four cells at once, which CPU runtimes do three times as fast."""
+    eyes, pixels, rows, columns = cells.shape
+    means = torch.eye(4, device=cells.device).repeat_interleave(pixels, 0) / pixels
+    fours = cells.permute(0, 2, 3, 1).reshape(-1, 4 * pixels)
+    return (fours @ means).reshape(eyes, 1, rows, columns)
+
+
+class Doubling(nn.Module):
+    """A flow at twice the size. A CPU runtime takes ten times as long to interpolate it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.spread = _spreading(2)
+
+    def forward(self, flow: Tensor) -> Tensor:
+        eyes, _, rows, columns = flow.shape
+        fours = self.spread(flow).permute(0, 2, 3, 1).reshape(-1, columns, 2, 4)
+        return fours.transpose(1, 2).reshape(eyes, 2 * rows, 2 * columns, 2).permute(0, 3, 1, 2)
+
+
+def _spreading(side: int) -> Filter:
+    """From a flow's cells to `side` x `side` places in each, with x and y side by side."""
+    spread = separable(taps(tent, 1, side, reach=int(side > 1)))
+    return Filter((spread[:, None] * torch.eye(2)[:, :, None, None]).flatten(0, 1))
 
 
 def flat(cells: Tensor) -> Tensor:
@@ -117,16 +143,14 @@ class Warp(nn.Module):
     def __init__(self, cell_px: int, side: int = 4, mode: str = "bilinear") -> None:
         super().__init__()
         self.cell_px, self.side, self.mode = cell_px, side, mode
-        spread = separable(taps(tent, 1, side, reach=int(side > 1)))
-        kernel = spread[:, None] * torch.eye(2)[:, :, None, None]  # x and y stay side by side
-        self.spread = Filter(kernel.flatten(0, 1))
+        self.spread = _spreading(side) if side > 1 else nn.Identity()
 
     def forward(self, image: Tensor, flow: Tensor, outside: str = "border") -> Tensor:
         """With several channels, `side` must be 1."""
         eyes, _, rows, columns = flow.shape
-        cells = torch.cat([flow.new_ones(1, 1, 1, 1) * count for count in (columns, rows)], 1)
-        grid = self.spread(flow * (2 / self.cell_px / cells))
-        grid = grid.permute(0, 2, 3, 1).reshape(eyes, rows, -1)
+        cells = torch.cat([flow.new_ones(1) * count for count in (columns, rows)])
+        scale = (2 / self.cell_px / cells).repeat(columns * self.side**2)
+        grid = self.spread(flow).permute(0, 2, 3, 1).reshape(eyes, rows, -1) * scale
         grid = (grid + self._places(rows, columns, flow.device)).reshape(eyes, rows, -1, 2)
         samples = functional.grid_sample(image, grid, self.mode, outside, align_corners=False)
         if self.side == 1:

@@ -8,9 +8,10 @@ import numpy as np
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.image.blocks import Bytes
-from mfgan_ros.model.contract import Contract, Cues, is_healthy, previous
+from mfgan_ros.model.contract import Contract, Cues, Shapes, is_healthy, previous
 from mfgan_ros.model.files import METADATA_KEY, digest, find_export, read_metadata
 from mfgan_ros.model.runtimes import thread_count
+from mfgan_ros.model.runtimes.cache import CacheEntry
 
 # Importing OpenVINO imports its model converter, which reports usage over the network. The
 # runtime needs no converter and carries on without one.
@@ -30,7 +31,7 @@ class CpuRuntime:
         self, model: Path, threads: int = 0, precisions: tuple[str, ...] = ("int8", "float32")
     ) -> None:
         self.path = find_export(model, precisions)
-        self._threads = thread_count(threads)
+        self._threads, self._digest = thread_count(threads), digest(self.path)
         self._core = openvino.Core()
         try:
             self._model = self._core.read_model(self.path.read_bytes())
@@ -47,18 +48,26 @@ class CpuRuntime:
         self.contract = Contract.from_metadata(metadata)
 
     def open(self, width: int, height: int, eyes: int = 2) -> "CpuStream":
-        shapes = self.contract.inputs(width, height, eyes)
-        model = self._model.clone()
-        model.reshape({name: list(shape) for name, shape in shapes.items()})
+        size = width, height, eyes
+        return CpuStream(self._compiled(self.contract.inputs(*size)), self.contract, size)
+
+    def _compiled(self, shapes: Shapes) -> Any:
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": self._threads,
             "INFERENCE_PRECISION_HINT": "f32",  # the default, bfloat16, bands smooth shades
             "ENABLE_CPU_PINNING": False,  # a pinned thread cannot step aside for SLAM
         }
-        return CpuStream(
-            self._core.compile_model(model, "CPU", settings), self.contract, (width, height, eyes)
-        )
+        processor = self._core.get_property("CPU", "FULL_DEVICE_NAME")
+        key = self._digest, openvino.__version__, processor, settings, sorted(shapes.items())
+        cached = CacheEntry(key, ".openvino")
+        if stored := cached.read():
+            return self._core.import_model(stored, "CPU", settings)
+        model = self._model.clone()
+        model.reshape({name: list(shape) for name, shape in shapes.items()})
+        compiled = self._core.compile_model(model, "CPU", settings)
+        cached.write(compiled.export_model().getvalue())
+        return compiled
 
 
 class CpuStream:

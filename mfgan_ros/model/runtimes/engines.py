@@ -1,6 +1,5 @@
 """Gets TensorRT engines built, and caches them. Building needs no GPU with TensorRT-RTX."""
 
-import hashlib
 import importlib
 import json
 import logging
@@ -16,7 +15,7 @@ from typing import Any
 from mfgan_ros.errors import BackendError
 from mfgan_ros.model.contract import Shapes
 from mfgan_ros.model.files import digest
-from mfgan_ros.storage.files import cache_folder, staged
+from mfgan_ros.model.runtimes.cache import CacheEntry
 
 PACKAGES = ("tensorrt", "tensorrt_rtx", "tensorrt_rtx_bindings")
 OLDEST_VERSION = (10, 3)  # of `tensorrt`; TensorRT-RTX counts from 1
@@ -72,31 +71,15 @@ def build_plan(onnx: Path, shapes: Shapes) -> bytes:
         return plan.read()
 
 
-class CachedPlan:
+class CachedPlan(CacheEntry):
     """An engine's file. It holds only for one model, TensorRT version, GPU and shape."""
 
     def __init__(self, onnx: Path, shapes: Shapes, gpu_name: str) -> None:
         self._onnx, self._shapes = onnx, shapes
         trt, _ = import_tensorrt()
-        key = repr((digest(onnx), trt.__name__, trt.__version__, gpu_name, shapes))
-        self.path = cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.engine"
-
-    def read(self) -> bytes | None:
-        """Checked first, because TensorRT may crash on a damaged engine instead of refusing it."""
-        try:
-            stored = self.path.read_bytes()
-        except OSError:
-            return None
-        return stored[32:] if hashlib.sha256(stored[32:]).digest() == stored[:32] else None
+        super().__init__((digest(onnx), trt.__name__, trt.__version__, gpu_name, shapes), ".engine")
 
     def build(self) -> bytes:
         why = "the cached one is unusable" if os.access(self.path, os.F_OK) else "none is cached"
         logger.info("building a TensorRT engine, as %s; this can take minutes", why)
         return build_plan(self._onnx, self._shapes)
-
-    def write(self, plan: bytes) -> None:
-        try:
-            with staged(self.path) as draft:
-                draft.write_bytes(hashlib.sha256(plan).digest() + plan)
-        except OSError as error:
-            logger.warning("the engine is not cached (%s); set XDG_CACHE_HOME", error)

@@ -24,7 +24,7 @@ def test_int8_is_as_good_without_vnni(tmp_path):
     pair, path = np.array(night_pair()), tmp_path / "pair.npy"
     pair[:, 40:80, 40:80] = 255  # the largest sums, which would be the first to saturate
     np.save(path, pair)
-    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "XDG_CACHE_HOME": str(tmp_path)}
     subprocess.run([sys.executable, "-c", ENHANCE, path], env=capped, check=True)
     exact = StereoEnhancer(export_path(SHIPPED_MODEL, "float32"), "cpu")(*pair)
     assert difference(np.load(path), StereoEnhancer(backend="cpu")(*pair)).mean() < 0.5

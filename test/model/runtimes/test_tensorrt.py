@@ -23,8 +23,8 @@ from mfgan_ros.model.runtimes.self_check import MEAN_TOLERANCE, WORST_TOLERANCE
 FLOAT16 = export_path(SHIPPED_MODEL, "float16")
 # TensorRT-RTX accepts more than TensorRT 10.3 does. All these are in that version's list.
 OPERATORS = """Abs Add AveragePool Cast Clip Concat Conv Div Exp Expand GridSample Identity Less
-Log Max Min Mul Pad Pow Range Reciprocal ReduceMean ReduceMin ReduceSum Relu Reshape Resize Round
-Shape Sigmoid Slice Softmax Split Sqrt Squeeze Sub Tanh Transpose Unsqueeze"""
+Log MatMul Max Min Mul Pad Pow Range Reciprocal ReduceMean ReduceMin ReduceSum Relu Reshape Resize
+Round Shape Sigmoid Slice Softmax Split Sqrt Squeeze Sub Tanh Tile Transpose Unsqueeze"""
 CLIP = [[eye[100:164, 100:196] for eye in night_pair(index)] for index in range(3)]
 
 build_plan = engines.build_plan
