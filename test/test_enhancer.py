@@ -202,6 +202,34 @@ def test_another_thread_may_call(enhancer):
         assert np.array_equal(pool.submit(alone, enhancer, *night_pair()).result(), expected)
 
 
+@pytest.mark.parametrize("model", [SHIPPED_MODEL, LIGHT_MODEL])
+def test_one_camera_gets_what_a_pair_of_twins_would(model):
+    enhancer, images = StereoEnhancer(model, threads=1), [night_pair(n)[0] for n in range(3)]
+    twins = [enhancer(image, image)[0] for image in images]
+    assert difference([enhancer.frame(image) for image in images], twins).mean() < 0.05
+    assert enhancer(images[0], None)[1] is None
+    assert len(enhancer.prepare(320, 192, eyes=1).pair) == (1 if model == SHIPPED_MODEL else 2)
+
+
+def test_a_side_by_side_frame_gets_the_pixels_of_its_halves(enhancer):
+    frame = enhancer.frame(np.hstack(night_pair()), side_by_side=True)
+    assert np.array_equal(frame, np.hstack(alone(enhancer, *night_pair())))
+    with pytest.raises(MfganError, match="7x8 frame has no equal halves"):
+        enhancer.frame(GREY[:, :7], side_by_side=True)
+
+
+def test_each_eye_comes_out_on_its_own_side(enhancer):
+    pair = night_pair(darkness=30)
+    for own, other, output in zip(pair, pair[::-1], enhancer(*pair), strict=True):
+        assert correlation(output, own) > correlation(output, other) + 0.05
+
+
+@pytest.mark.parametrize("colour", [False, True])
+def test_the_pairs_that_are_timed_count_as_night(enhancer, colour):
+    for pair in night_pairs(320, 192, colour):
+        assert enhancer(*pair)[0].mean() > 2 * pair[0].mean()
+
+
 def test_views_give_the_same_as_copies(enhancer):
     side_by_side = np.hstack(night_pair())
     assert np.array_equal(

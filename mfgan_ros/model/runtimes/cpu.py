@@ -10,8 +10,9 @@ from mfgan_ros.errors import MfganError
 from mfgan_ros.image.blocks import Bytes
 from mfgan_ros.model.contract import Contract, Cues, Shapes, is_healthy, previous
 from mfgan_ros.model.files import METADATA_KEY, digest, find_export, read_metadata
-from mfgan_ros.model.runtimes import thread_count
+from mfgan_ros.model.runtimes import Stream, thread_count
 from mfgan_ros.model.runtimes.cache import CacheEntry
+from mfgan_ros.model.runtimes.daylight import IdleByDay
 
 # Importing OpenVINO imports its model converter, which reports usage over the network. The
 # runtime needs no converter and carries on without one.
@@ -47,9 +48,11 @@ class CpuRuntime:
             )
         self.contract = Contract.from_metadata(metadata)
 
-    def open(self, width: int, height: int, eyes: int = 2) -> "CpuStream":
+    def open(self, width: int, height: int, eyes: int = 2) -> Stream:
         size = width, height, eyes
-        return CpuStream(self._compiled(self.contract.inputs(*size)), self.contract, size)
+        return IdleByDay(
+            CpuStream(self._compiled(self.contract.inputs(*size)), self.contract, size)
+        )
 
     def _compiled(self, shapes: Shapes) -> Any:
         settings = {

@@ -12,6 +12,7 @@ from mfgan_ros.errors import MfganError
 from mfgan_ros.model.files import PRECISIONS, SHIPPED_MODEL, export_path
 from mfgan_ros.model.networks.checkpoint import load_generator, save_generator
 from mfgan_ros.model.networks.quantised import use_int8
+from mfgan_ros.model.networks.recurrent import FixedPattern
 from mfgan_ros.model.networks.resnet import Resnet
 
 CLIP = np.array([night_pair(index) for index in range(4)])
@@ -45,6 +46,26 @@ def test_a_fresh_export_is_the_shipped_one(tmp_path):
     assert main(["export", "--output", str(output), "--precision", "int8"]) == 0
     assert np.array_equal(streamed(output), streamed(SHIPPED_MODEL))
     assert b"site-packages" not in output.read_bytes()
+
+
+def test_other_weights_fill_the_shipped_graph(tmp_path):
+    generator, checkpoint = load_generator(SHIPPED_MODEL), tmp_path / "other.safetensors"
+    generator.look.trim += 0.3
+    for name, values in generator.state_dict().items():
+        values *= 0.9 if name.startswith(("trust", "denoise", "motion")) else 1
+    save_generator(generator, checkpoint)
+    assert main(["export", str(checkpoint)]) == 0
+    use_int8(generator)
+    assert difference(streamed(checkpoint), as_a_whole(generator)).mean() < 1
+    assert difference(streamed(checkpoint), streamed(SHIPPED_MODEL)).mean() > 3
+
+
+def test_a_fixed_pattern_is_taken_off_only_at_its_own_size():
+    pattern = FixedPattern(rows=3, columns=4)
+    pattern.levels += torch.arange(1.0, 3).reshape(2, 1, 1, 1)
+    assert pattern(torch.zeros(4, 16, 3, 4)).mean((1, 2, 3)).tolist() == [-1, -2, -1, -2]
+    assert pattern(torch.zeros(1, 16, 3, 4)).mean() == -1
+    assert not pattern(torch.zeros(2, 16, 3, 5)).any()
 
 
 def test_resnet_streams_as_it_trains(tmp_path):

@@ -8,10 +8,11 @@ from made_images import difference, night_pair
 
 from mfgan_ros import StereoEnhancer
 from mfgan_ros.errors import BackendError
-from mfgan_ros.model.files import SHIPPED_MODEL, export_path
+from mfgan_ros.model.files import LIGHT_MODEL, SHIPPED_MODEL, export_path
 from mfgan_ros.model.networks.checkpoint import save_generator
 from mfgan_ros.model.networks.light import Light
 from mfgan_ros.model.networks.recurrent import Recurrent
+from mfgan_ros.model.runtimes.cpu import openvino
 
 ENHANCE = """
 import sys, numpy
@@ -29,6 +30,19 @@ def test_int8_is_as_good_without_vnni(tmp_path):
     exact = StereoEnhancer(export_path(SHIPPED_MODEL, "float32"), "cpu")(*pair)
     assert difference(np.load(path), StereoEnhancer(backend="cpu")(*pair)).mean() < 0.5
     assert difference(np.load(path), exact).mean() < 3
+
+
+def test_a_cached_model_gives_the_same_and_a_damaged_one_is_replaced(tmp_path, monkeypatch):
+    def enhanced():
+        return StereoEnhancer(LIGHT_MODEL, "cpu")(*night_pair())
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    first = enhanced()
+    (path,) = tmp_path.rglob("*.openvino")
+    path.write_bytes(path.read_bytes()[:-9])
+    assert np.array_equal(enhanced(), first)
+    monkeypatch.setattr(openvino.Core, "compile_model", None)
+    assert np.array_equal(enhanced(), first)
 
 
 def test_auto_says_what_it_took_and_why(no_gpu, caplog):

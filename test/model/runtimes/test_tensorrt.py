@@ -2,7 +2,7 @@ import gc
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,7 +13,9 @@ import tensorrt_lean_bindings as lean
 import torch
 from made_images import difference, night_pair
 
+from benchmarks import float16
 from mfgan_ros import StereoEnhancer
+from mfgan_ros.cli import bench, main
 from mfgan_ros.errors import BackendError, MfganError
 from mfgan_ros.model.files import SHIPPED_MODEL, export_path
 from mfgan_ros.model.runtimes import choice, cuda, engines, tensorrt
@@ -111,7 +113,8 @@ def gpu(no_gpu, monkeypatch, tmp_path):
     monkeypatch.setattr(choice, "require_nvidia_driver", lambda: None)
     # A class of its own, because memory may be freed after the patches are undone.
     simulated = type("SimulatedGpu", (cuda.Gpu,), {"call": staticmethod(driver.call)})
-    monkeypatch.setattr(tensorrt, "Gpu", simulated)
+    for module in tensorrt, cuda:
+        monkeypatch.setattr(module, "Gpu", simulated)
     monkeypatch.setattr(engines.import_tensorrt()[0], "Runtime", lambda log: driver.engine)
     monkeypatch.setattr(engines, "build_plan", lambda *_: driver.builds.append(1) or real_plan())
     return driver
@@ -119,6 +122,28 @@ def gpu(no_gpu, monkeypatch, tmp_path):
 
 def test_the_graph_carries_the_state_from_pair_to_pair_on_any_thread(gpu):
     assert difference_from_the_cpu(started()).max() <= 1
+
+
+@pytest.mark.parametrize(("error", "words"), [(0, "agrees with"), (3, "DIFFERS from")])
+def test_bench_reports_an_engine_that_drifts(gpu, monkeypatch, capsys, error, words):
+    monkeypatch.setattr(
+        bench, "_print_machine", partial(drift_after, bench._print_machine, gpu, error)
+    )
+    assert main(["bench", "--backend", "tensorrt", "--size", "96x64"]) == bool(error)
+    printed = capsys.readouterr().out
+    assert f"Over 200 moving pairs it {words} the CPU" in printed
+    assert "driver for CUDA" in printed
+
+
+def drift_after(step, gpu, error, enhancer):
+    gpu.engine.error_levels = error  # once the check at the start has passed
+    step(enhancer)
+
+
+def test_half_precision_stays_within_the_self_checks_bounds():
+    means, worsts = float16.drift(100).T
+    assert 0 < means.max() < MEAN_TOLERANCE / 10
+    assert worsts.max() < WORST_TOLERANCE / 4
 
 
 def test_waiting_for_the_gpu_leaves_the_core_free(gpu):
