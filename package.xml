@@ -16,14 +16,17 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
 
-  <!-- openvino, isal, rosbags and simplejpeg come from pip: see docs/install.md. -->
+  <!-- openvino, av, isal and simplejpeg come from pip: see docs/install.md. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <!-- From Ubuntu 24.04 on, rosdep stops at a pip key unless pip may write to the system. -->
+  <exec_depend condition="$ROS_DISTRO == humble or $PIP_BREAK_SYSTEM_PACKAGES == 1">python3-rosbags-pip</exec_depend>
 
   <test_depend>cv_bridge</test_depend>
   <test_depend>launch_xml</test_depend>

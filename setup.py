@@ -60,7 +60,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/mfgan_ros"]),
         ("share/mfgan_ros", ["package.xml"]),
-        ("share/mfgan_ros/launch", glob("launch/*.launch.py")),
+        ("share/mfgan_ros/launch", glob("launch/*.py")),
         ("share/mfgan_ros/config", glob("config/*.*")),
         ("lib/mfgan_ros", ["resource/mfgan"]),
     ],

@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 from mfgan_ros import StereoEnhancer
 from mfgan_ros.cli.inputs import add_input_options, open_input
 from mfgan_ros.cli.score import add_scoring_options
-from mfgan_ros.cli.systems import CAMERAS, add_system_options, read_systems
+from mfgan_ros.cli.systems import CAMERAS, add_system_options, cameras_of, read_systems
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation import plots
 from mfgan_ros.evaluation.baselines import UNTOUCHED, model_method
@@ -61,7 +61,7 @@ def compare(
             pair_ms = 1000 * (time.perf_counter() - start) / len(track.tracked)
             at_frames, estimate = associate(truth, track.trajectory)
             paths[method.name] = aligned(at_frames, estimate)
-            setting = [name, CAMERAS.get(name, ""), method.name]
+            setting = [name, cameras_of(name, recording), method.name]
             yield [*setting, *figures(truth, track, scoring), f"{pair_ms:.0f}"]
         if arguments.plots:
             stem = f"{number}-{name if name in CAMERAS else f'command{row}'}"

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from fractions import Fraction
 from functools import cache
 from itertools import repeat
 from pathlib import Path
@@ -33,6 +34,7 @@ from mfgan_ros.recordings.kitti import write_kitti
 from mfgan_ros.recordings.layouts import open_source
 from mfgan_ros.recordings.poses import write_trajectory
 from mfgan_ros.recordings.rendered import RenderedDrive
+from mfgan_ros.recordings.video.writing import write_video
 from mfgan_ros.simulate.night import Night
 from mfgan_ros.training.recipe import Recipe, Stills, read_recipe
 
@@ -64,7 +66,9 @@ def made(kind: str, size: Size, pairs: int) -> Iterator[Path]:
             write_png(file := Path(scratch, f"{eye}.png"), image)
             for index in range(pairs):
                 os.link(file, folder / f"{14 * 10**14 + index * 62_500}.png")
-        if suffix:
+        if suffix == ".mp4":
+            write_video(open_recording(root).frames(), root.with_suffix(suffix), Fraction(1, 10))
+        elif suffix:
             write_bag(open_recording(root), root.with_suffix(suffix))
         yield root.with_suffix(suffix)
 
@@ -157,7 +161,8 @@ def commands() -> Iterator[Row]:
 
 def writing(name: str, kind: str, size: Size, pairs: int) -> tuple[float, float]:
     with made(kind, size, pairs) as path:
-        return command(name, path, path.with_stem("out"))
+        rig = "side_by_side" if path.suffix == ".mp4" else "stereo"
+        return command(name, path, path.with_stem("out"), "--rig", rig)
 
 
 def scoring(poses: int) -> float:
@@ -172,9 +177,7 @@ def scoring(poses: int) -> float:
 @contextmanager
 def night_and_day(size: Size, pairs: int) -> Iterator[tuple[Path, Path]]:
     """A rendered drive in grey, with its calibration and its poses."""
-    drive = (
-        RenderedDrive(*size, pairs).recording().mapped(lambda a, b: (luminance(a), luminance(b)))
-    )
+    drive = RenderedDrive(*size, pairs).recording().each_eye(luminance)
     with tempfile.TemporaryDirectory() as scratch:
         write_kitti(drive, day := Path(scratch, "day"))
         write_kitti(darkened(open_recording(day), 100), night := Path(scratch, "night"))
@@ -214,7 +217,7 @@ def step_seconds(stage: Path) -> float:
 
 def memory() -> Iterator[Row]:
     yield ["Peak MB", "1,000 pairs", "10,000 pairs"]
-    for kind in "grey PNG", "grey .mcap", "grey .db3":
+    for kind in "grey PNG", "grey .mcap", "grey .db3", "side-by-side .mp4":
         yield [kind, *(f"{writing('enhance', kind, (96, 64), n)[1]:.0f}" for n in (1_000, 10_000))]
 
 

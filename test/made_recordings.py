@@ -1,9 +1,11 @@
 """Tiny recordings in each layout, written without the code that reads them."""
 
 from dataclasses import replace
+from fractions import Fraction
 from functools import cache
 from itertools import pairwise
 
+import av
 import cv2
 import numpy as np
 from rosbags import rosbag1, rosbag2
@@ -21,6 +23,12 @@ WIDTH, HEIGHT, COUNT = 64, 48, 5
 EYES = ("left", "right")
 EPOCH_NS = 1_418_755_479_966_397_000
 PERIOD_NS = 100_000_000
+IMU_NOISE = [
+    "gyroscope_noise_density: 1.7e-04  # [ rad / s / sqrt(Hz) ]",
+    "gyroscope_random_walk: 2e-05",
+    "accelerometer_noise_density: 2.0e-3",
+    "accelerometer_random_walk: 3.0e-3",
+]
 
 
 def picture(index, eye=0):
@@ -46,9 +54,8 @@ def projection(tx):
     return f"50 0 32 {tx} 0 50 24 0 0 0 1 0"
 
 
-def plain(folder):
-    put_pairs(lambda i: folder / f"left/{i + 8}.png", lambda i: folder / f"right/{i + 8}.png")
-    for eye, tx in zip(EYES, (0, -25), strict=True):
+def put_calibration(folder, eyes=EYES):
+    for eye, tx in zip(eyes, (0, -25), strict=False):
         put(
             folder / f"{eye}.yaml",
             f"image_width: {WIDTH}\nimage_height: {HEIGHT}\ndistortion_model: plumb_bob\n"
@@ -57,8 +64,47 @@ def plain(folder):
             "rectification_matrix: {rows: 3, cols: 3, data: [1, 0, 0, 0, 1, 0, 0, 0, 1]}\n"
             f"projection_matrix: {{data: [{projection(tx).replace(' ', ', ')}]}}\n",
         )
+
+
+def plain(folder):
+    put_pairs(lambda i: folder / f"left/{i + 8}.png", lambda i: folder / f"right/{i + 8}.png")
+    put_calibration(folder)
     put(folder / "poses.txt", [f"1 0 0 0 0 1 0 0 0 0 1 {i}" for i in range(COUNT)])
     return folder
+
+
+def stream(eyes=1, count=COUNT):
+    """One camera's images, or those of both eyes side by side."""
+    return [np.hstack([picture(i, eye) for eye in range(eyes)]) for i in range(count)]
+
+
+def frames(folder, eyes=1):
+    """The images and the calibration of `plain`, as one stream."""
+    for i, image in enumerate(stream(eyes)):
+        put(folder / f"{i + 8}.png", image)
+    put_calibration(folder, EYES[:eyes])
+    return folder
+
+
+def video(path, images=None, times_ms=None, codec="libx264", pixels="yuv420p", **settings):
+    """At 10 Hz by default. `settings` are `turn`, for set_display_rotation, or the container's."""
+    images = stream() if images is None else images
+    times_ms = times_ms or range(0, 100 * len(images), 100)
+    tick, turn = Fraction(int(np.gcd.reduce(times_ms)), 1000), settings.pop("turn", None)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path.absolute()), "w", options=settings) as file:
+        track = file.add_stream(codec, 10, time_base=tick)
+        encoder = track.codec_context
+        (encoder.height, encoder.width), encoder.pix_fmt = images[0].shape[:2], pixels
+        if turn:
+            track.set_display_rotation(**turn)
+        for image, ms in zip(images, times_ms, strict=True):
+            grey = "gray" if image.dtype == np.uint8 else "gray16le"
+            frame = av.VideoFrame.from_ndarray(image, "bgr24" if image.ndim == 3 else grey)
+            frame.pts, frame.time_base = int(ms / tick / 1000), tick
+            file.mux(track.encode(frame))
+        file.mux(track.encode(None))
+    return path
 
 
 def kitti(folder):
@@ -106,7 +152,12 @@ def euroc(folder):
         )
     rows = [f"{stamps[0] + i * 5_000_000},{i / 20},0,0,1,0,0,0" + ",0" * 9 for i in range(100)]
     put(mav / "state_groundtruth_estimate0/data.csv", rows)
-    put(mav / "imu0/data.csv", [f"{stamps[0]},0,0,0,0,0,9.8"])
+    samples = [f"{stamps[0] + i * 20_000_000},{i},0.2,0.3,0.4,0.5,9.8" for i in range(-2, 23)]
+    put(mav / "imu0/data.csv", ["#timestamp [ns],w_RS_S_x [rad s^-1]", *samples])
+    put(
+        mav / "imu0/sensor.yaml",
+        [f"T_BS: {{data: {np.eye(4).ravel().tolist()}}}", "rate_hz: 50", *IMU_NOISE],
+    )
     return folder
 
 
@@ -123,6 +174,8 @@ def tum_vi(folder):
         lines += ["  distortion_model: radtan", "  distortion_coeffs: [-0.1, 0, 0, 1e-05]"]
         lines += [f"  resolution: [{WIDTH}, {HEIGHT}]"]
     put(folder / "dso/camchain.yaml", lines)
+    (mav / "imu0/sensor.yaml").unlink()
+    put(folder / "dso/imu_config.yaml", ["update_rate: 50.0", *IMU_NOISE])
     path = (mav / "state_groundtruth_estimate0").rename(mav / "mocap0") / "data.csv"
     put(path, [",".join(row.split(",")[:8]) for row in path.read_text().splitlines()])
     return folder
@@ -212,6 +265,8 @@ BEST_EFFORT = LATCHED._replace(
 def _typestore(is_ros1):
     store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_JAZZY)
     store.register(get_types_from_msg("int32 ticks", "car_msgs/msg/Wheel"))
+    transforms = "geometry_msgs/TransformStamped[] transforms"
+    store.register(get_types_from_msg(transforms, "tf2_msgs/msg/TFMessage"))
     return store
 
 
@@ -224,6 +279,9 @@ def bag(
     count=COUNT,
     zstd=None,
     encoding="mono8",
+    images=picture,
+    codec="png",
+    imu=False,
 ):
     """Also holds a latched message and a type of its own. `skip` names (frame, eye) to lose."""
     is_ros1 = kind == ".bag"
@@ -253,18 +311,33 @@ def bag(
         serialize = store.serialize_ros1 if is_ros1 else store.serialize_cdr
         writer.write(connections[topic], time_ns, serialize(message, name))
 
+    def vector(x):
+        return make("geometry_msgs/Vector3", x, 0.0, 0.0)
+
+    def sample(header, number):
+        spread = np.zeros(9)
+        return make("sensor_msgs/Imu", header, level, spread, *(vector(number), spread) * 2)
+
+    level = make("geometry_msgs/Quaternion", 0.0, 0.0, 0.0, 1.0)
     with writer:
+        if imu:
+            base = make(
+                "std_msgs/Header", *[0][:is_ros1], make("builtin_interfaces/Time", 1, 2), "car"
+            )
+            mount = make("geometry_msgs/Transform", vector(1.5), level)
+            mounts = [make("geometry_msgs/TransformStamped", base, "left", mount)]
+            write("/tf_static", EPOCH_NS, make("tf2_msgs/TFMessage", mounts), LATCHED)
         write("/robot_description", EPOCH_NS, make("std_msgs/String", "a car"), LATCHED)
         for i, (n, topic) in ((i, each) for i in range(count) for each in enumerate(topics)):
             eye, now = n % 2, EPOCH_NS + i * PERIOD_NS + n * 1000
             time = make("builtin_interfaces/Time", *divmod(stamp(i, eye), 10**9))
             header = make("std_msgs/Header", *[i][:is_ros1], time, EYES[eye])
             if topic.endswith("compressed"):
-                data = cv2.imencode(".png", picture(i, eye))[1].ravel()
-                image = make("sensor_msgs/CompressedImage", header, "png", data)
+                data = cv2.imencode(f".{codec}", images(i, eye))[1].ravel()
+                image = make("sensor_msgs/CompressedImage", header, codec, data)
             else:
-                pixels = picture(i, eye).repeat(1 if encoding == "mono8" else 3)
-                layout = HEIGHT, WIDTH, encoding, 0, len(pixels) // HEIGHT
+                pixels = images(i, eye).repeat(1 if encoding == "mono8" else 3)
+                layout = *images(i, eye).shape, encoding, 0, len(pixels) // HEIGHT
                 image = make("sensor_msgs/Image", header, *layout, pixels)
             if (i, eye) not in skip:
                 write(topic, now, image)
@@ -283,6 +356,8 @@ def bag(
                 topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info", now + 1, info
             )
             write("/wheel", now + 2, make("car_msgs/Wheel", i))
+            for k in range(5 * (imu and n == len(topics) - 1)):
+                write("/imu", now + 3 + k * PERIOD_NS // 5, sample(header, 5 * i + k))
     return path
 
 
@@ -295,12 +370,12 @@ def bag_contents(path):
 def contents(recording):
     """What must be equal if two recordings are the same."""
     frames = [
-        (f.stamp_ns, f.left.shape, f.left.tobytes(), f.right.tobytes()) for f in recording.frames()
+        (f.stamp_ns, f.left.shape, *(e.tobytes() for e in f.eyes)) for f in recording.frames()
     ]
     rig = recording.calibration
     cameras = rig and [
         np.r_[eye.width, eye.height, eye.k.flat, eye.d, eye.p.flat].round(6).tolist()
-        for eye in (rig.left, rig.right)
+        for eye in rig.cameras
     ]
     stamps = np.array([frame[0] for frame in frames])
     return (

@@ -50,9 +50,13 @@ class Camera:
         return replace(self, width=width, height=height, k=to_image @ self.k, p=to_image @ self.p)
 
     @property
+    def is_fisheye(self) -> bool:
+        return self.distortion_model == "equidistant"
+
+    @property
     def is_rectified(self) -> bool:
         return bool(
-            self.distortion_model != "equidistant"  # a fisheye bends even with zero coefficients
+            not self.is_fisheye  # a fisheye bends even with zero coefficients
             and not self.d.any()
             and np.allclose(self.r, np.eye(3))
             and np.allclose(self.k, self.p[:, :3])
@@ -66,9 +70,8 @@ class Camera:
         """OpenCV's module for this kind of lens, and the distortion as that takes it."""
         if self.distortion_model not in MODELS:
             raise MfganError(f"cannot rectify the distortion model {self.distortion_model!r}")
-        is_fisheye = self.distortion_model == "equidistant"
-        count = 4 if is_fisheye else 14  # drivers pad the list, or leave its zeros out
-        return cv2.fisheye if is_fisheye else cv2, np.r_[self.d, np.zeros(count)][:count]
+        count = 4 if self.is_fisheye else 14  # drivers pad the list, or leave its zeros out
+        return cv2.fisheye if self.is_fisheye else cv2, np.r_[self.d, np.zeros(count)][:count]
 
     @cached_property
     def _rectifying_maps(self) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -158,7 +161,8 @@ class StereoCalibration:
     def require_size(self, image: Image) -> None:
         if image.shape[1::-1] != self.size:
             sizes = *image.shape[1::-1], *self.size
-            raise MfganError("an image is {}x{} but the calibration is for {}x{}".format(*sizes))
+            found = "an image is {}x{} but the calibration is for {}x{}".format(*sizes)
+            raise MfganError(found + "; is the rig side_by_side?" * (sizes[0] == 2 * sizes[2]))
 
     def with_equal_eyes(self) -> "StereoCalibration":
         """Rectifies the right eye to the left's intrinsics: SLAM takes no disparity as infinity."""
@@ -185,5 +189,8 @@ class Imu(NamedTuple):
     accelerometer_random_walk: float
     rate_hz: float
 
-    def of_sensor(self, sensor_in_left: Matrix) -> "Imu":
-        return self._replace(left_in_imu=self.left_in_imu @ sensor_in_left)
+    def rectified(self, left: Camera) -> "Imu":
+        """For the camera as rectification turns it."""
+        turned = self.left_in_imu.copy()
+        turned[:3, :3] = turned[:3, :3] @ left.r.T
+        return self._replace(left_in_imu=turned)

@@ -29,7 +29,7 @@ def as_stored(
         return rig
     eyes = rig.cameras
     only_turns = all(not eye.d.any() and np.allclose(eye.k, eye.p[:, :3]) for eye in eyes)
-    only_turns &= rig.left.distortion_model != "equidistant"
+    only_turns &= not rig.left.is_fisheye
     is_rectified = is_named_rectified or only_turns
     matches = map(_matches, islice(pairs, PAIRS if rig.right else 0))
     left, right = np.concatenate([np.empty((2, 0, 2)), *matches], 1)

@@ -94,7 +94,7 @@ def _repeat_lost_interrupt(ignored: "sys.UnraisableHookArgs") -> None:
 def _dispatch(argv: list[str]) -> int:
     if " ".join(argv[:2]) in COMMANDS:  # a name may have two words
         argv = [" ".join(argv[:2]), *argv[2:]]
-    parser = argparse.ArgumentParser(prog="mfgan", description="Make night stereo video trackable.")
+    parser = argparse.ArgumentParser(prog="mfgan", description="Make night video trackable.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary)

@@ -1,4 +1,4 @@
-"""`mfgan convert`: any recording as a ROS 2 bag, with camera_info and ground truth."""
+"""`mfgan convert`: any recording as a ROS 2 bag."""
 
 import argparse
 import logging
@@ -20,3 +20,9 @@ def run(arguments: argparse.Namespace) -> None:
         write_bag(counted(recording.rectified() if arguments.rectified else recording), draft)
     if recording.calibration is None:
         log.warning("%s has no calibration, so the bag has no camera_info", recording.name)
+    if arguments.output.suffix.lower() != ".db3":
+        log.info(
+            "ros2 bag play on Humble needs ros-humble-rosbag2-storage-mcap for this bag; "
+            "without that, name the output %s.db3",
+            arguments.output.stem,
+        )

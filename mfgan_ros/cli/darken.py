@@ -8,7 +8,7 @@ from mfgan_ros.simulate.night import PRESETS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_input_and_output(parser, "the folder or bag to write")
+    add_input_and_output(parser, "the folder, bag or video to write")
     add = parser.add_argument
     add("--darkness", type=float, default=100.0, help="divides the light (default 100)")
     add("--sensor", choices=PRESETS, default="reference", help="the simulated camera")

@@ -9,7 +9,7 @@ from mfgan_ros.enhancer import EnhancerSettings, StereoEnhancer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_input_and_output(parser, "the folder or bag to write")
+    add_input_and_output(parser, "the folder, bag or video to write")
     add_settings(parser, EnhancerSettings)
 
 

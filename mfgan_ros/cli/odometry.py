@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, help="a calibrated stereo recording")
+    parser.add_argument("input", type=Path, help="a calibrated recording")
     parser.add_argument("output", type=Path, help="the pose file to write, one pose a frame")
     parser.add_argument("--format", choices=FORMATS, default="kitti", help="default: %(default)s")
     add_force(parser)
@@ -40,15 +40,18 @@ def run(arguments: argparse.Namespace) -> None:
         output_file(arguments.output, arguments, source) as draft,
         closing(estimates_of(system, recording)) as estimates,
     ):
-        track = Track.chain(tqdm(estimates, total=len(recording), unit="pair", disable=None))
+        track = Track.chain(
+            tqdm(estimates, total=len(recording), unit=recording.unit, disable=None)
+        )
         if not track.tracked.any():
             raise MfganError(f"no frame of {recording.name} was tracked")
         write_trajectory(draft, track.trajectory, arguments.format)
+    scoring = Scoring(with_scale=recording.rig == "mono" and arguments.system != ["deepvo"])
     try:
         if truth:
             require_same_axes(truth, track.trajectory)
-        score = score_track(truth, track)
+        score = score_track(truth, track, scoring)
     except MfganError as error:  # the poses are good all the same
         log.warning("not scored: %s", error)
         score = score_track(None, track)
-    print(describe(score, Scoring()))
+    print(describe(score, scoring))

@@ -4,6 +4,7 @@ import argparse
 from itertools import islice
 from pathlib import Path
 
+from mfgan_ros.camera.calibration import Imu
 from mfgan_ros.cli.inputs import add_input_options, input_source
 from mfgan_ros.cli.options import read_settings
 from mfgan_ros.cli.outputs import add_force, output_file
@@ -14,6 +15,8 @@ from mfgan_ros.recordings.bags.source import BagSource
 from mfgan_ros.recordings.bags.topics import RECTIFIED
 from mfgan_ros.recordings.layouts import Source
 from mfgan_ros.recordings.recording import rate_hz
+
+Found = tuple[StereoCalibration, float, bool, Imu | None]  # with the rate, and whether red is first
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,33 +46,37 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _text(source: Source | None, arguments: argparse.Namespace) -> str:
-    rig, rate, is_rgb = _from_source(source, arguments.rate) if source else _from_camera(arguments)
-    rig = rig.rectified() if arguments.rectified else rig
-    return settings_text(rig, arguments.system, rate, is_rgb=is_rgb)
+    found = _from_source(source, arguments) if source else _from_camera(arguments)
+    rig, rate, is_rgb, imu = found
+    if arguments.rectified:
+        rig, imu = rig.rectified(), imu and imu.rectified(rig.left)
+    return settings_text(rig, arguments.system, rate, is_rgb=is_rgb, imu=imu)
 
 
-def _from_source(source: Source, usual_hz: float) -> tuple[StereoCalibration, float, bool]:
+def _from_source(source: Source, arguments: argparse.Namespace) -> Found:
     recording = source.recording()
     rig = recording.require_calibration()
     rate = rate_hz(islice(recording.frames(), 12))
     is_rgb = isinstance(source, BagSource) and source.camera.is_rgb
-    return rig, round(rate, 1) if rate else usual_hz, is_rgb
+    imu = recording.read_imu() if arguments.system == "orbslam3" else None
+    return rig, round(rate, 1) if rate else arguments.rate, is_rgb, imu
 
 
-def _from_camera(arguments: argparse.Namespace) -> tuple[StereoCalibration, float, bool]:
+def _from_camera(arguments: argparse.Namespace) -> Found:
     from mfgan_ros.ros.camera_encodings import read_encodings_beside
     from mfgan_ros.ros.camera_info import read_camera_infos
 
     options = read_settings(arguments, InputOptions)
-    topics = options.left or "left/camera_info", options.right or "right/camera_info"
-    cameras = map(Camera.from_message, read_camera_infos(*topics))
-    rig = StereoCalibration(*cameras).cropped(options.crop)
+    left, is_mono = options.left or "left/camera_info", options.rig == "mono"
+    infos = read_camera_infos(left, left if is_mono else options.right or "right/camera_info")
+    rig = StereoCalibration(*map(Camera.from_message, infos[is_mono:])).cropped(options.crop)
     if not (rig.is_rectified or arguments.rectified or arguments.raw):
         raise MfganError(
             "camera_info describes image_raw and image_rect alike; "
             "say with --raw or --rectified which of them the system will be given"
         )
-    encodings = {} if arguments.system == "dso" else read_encodings_beside(topics[0])
+    encodings = {} if arguments.system == "dso" else read_encodings_beside(left)
     colour = {topic: name for topic, name in encodings.items() if name.startswith(("rgb", "bgr"))}
     given = [n for t, n in colour.items() if bool(RECTIFIED.search(t)) == arguments.rectified]
-    return rig, options.rate, any(name.startswith("rgb") for name in given or colour.values())
+    is_rgb = any(name.startswith("rgb") for name in given or colour.values())
+    return rig, options.rate, is_rgb, None

@@ -7,6 +7,7 @@ from pathlib import Path
 from mfgan_ros.errors import MfganError
 from mfgan_ros.odometry import ExternalCommand, OrbSlam3, System
 from mfgan_ros.odometry.saliency import CLASS_WEIGHTS, Parser
+from mfgan_ros.recordings import Recording
 
 # Stereo and monocular errors do not compare on equal terms, so tables say which is which.
 CAMERAS = {
@@ -15,6 +16,12 @@ CAMERAS = {
     "salient-dso": "stereo, where the original SalientDSO is monocular",
     "deepvo": "monocular, with a learned scale",
 }
+
+
+def cameras_of(system: str, recording: Recording) -> str:
+    if recording.rig == "mono" and system != "deepvo":
+        return "monocular, without a scale"
+    return CAMERAS.get(system, "")
 
 
 def add_system_options(parser: argparse.ArgumentParser) -> None:

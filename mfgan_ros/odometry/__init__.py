@@ -1,4 +1,4 @@
-"""Stereo odometry systems behind one interface."""
+"""Odometry systems behind one interface."""
 
 from mfgan_ros.odometry.external import ExternalCommand
 from mfgan_ros.odometry.orbslam3 import OrbSlam3

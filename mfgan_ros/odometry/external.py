@@ -5,8 +5,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,8 @@ from mfgan_ros.geometry.trajectory import Integers, Poses, Trajectory
 from mfgan_ros.odometry.process import child_process, last_words
 from mfgan_ros.odometry.slam_settings import settings_text
 from mfgan_ros.odometry.track import Estimate, Estimates, back_at_origin, standing
-from mfgan_ros.recordings import Recording, StereoFrame
+from mfgan_ros.recordings import Recording
+from mfgan_ros.recordings.frame_lists import write_times
 from mfgan_ros.recordings.kitti import write_kitti
 from mfgan_ros.recordings.poses import read_trajectory
 from mfgan_ros.recordings.poses.formats import W_LAST
@@ -30,8 +30,9 @@ log = logging.getLogger(__name__)
 class ExternalCommand:
     """Runs `command FOLDER OUTPUT`, with no shell.
 
-    FOLDER is a rectified KITTI sequence with `SETTINGS_FILES` in it. OUTPUT gets one pose a frame.
-    A frame is lost if its pose is missing, is NaN, or repeats the one before.
+    FOLDER is a rectified KITTI sequence with `SETTINGS_FILES` in it; one camera has no image_1.
+    OUTPUT gets one pose a frame. A frame is lost if its pose is missing, is NaN, or repeats the
+    one before.
     """
 
     command: str
@@ -84,20 +85,14 @@ class ExternalCommand:
 
 
 def _write_sequence(recording: Recording, folder: Path) -> Integers:
-    stamps: list[int] = []
-
-    def from_time_zero() -> Iterator[StereoFrame]:
-        for frame in recording.frames():
-            stamps.append(frame.stamp_ns)
-            yield frame._replace(stamp_ns=frame.stamp_ns - stamps[0])
-
-    write_kitti(replace(recording, frames=from_time_zero), folder, compress=False)
+    stamps = np.array(write_kitti(recording, folder, compress=False), np.int64)
     if len(stamps) < 2:
-        raise MfganError(f"{recording.name} has fewer than two stereo pairs")
+        raise MfganError(f"{recording.name} has fewer than two frames")
+    write_times(folder / "times.txt", (stamps - stamps[0]).tolist())
     rate_hz = 1e9 / max(1.0, float(np.median(np.diff(stamps))))
     for system, name in SETTINGS_FILES.items():
         (folder / name).write_text(settings_text(recording.require_calibration(), system, rate_hz))
-    return np.array(stamps, np.int64)
+    return stamps
 
 
 def _frame_numbers(trajectory: Trajectory, stamps: Integers) -> Integers:

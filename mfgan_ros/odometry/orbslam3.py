@@ -1,4 +1,4 @@
-"""Stereo ORB-SLAM3, in a child process: it is GPL, and it can crash or hang."""
+"""ORB-SLAM3, stereo or monocular, in a child process: it is GPL, and it can crash or hang."""
 
 import importlib.util
 import logging
@@ -12,12 +12,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.odometry.orbslam3_child import LOST
+from mfgan_ros.odometry.orbslam3_child import LOST, Reply
 from mfgan_ros.odometry.process import child_process, last_words
 from mfgan_ros.odometry.slam_settings import settings_text
 from mfgan_ros.odometry.track import Estimate, Estimates
@@ -29,17 +26,20 @@ from mfgan_ros.storage.files import cache_folder
 STOCK_FAST = (20, 7)
 START_TIMEOUT_S = 180.0  # the full vocabulary is slow to load
 MAX_CRASHES = 3
-RATE_PAIRS = 4
+RATE_FRAMES = 4
 BROKEN = (OSError, EOFError, pickle.UnpicklingError)
 
-Tracker = Callable[[StereoFrame], tuple[Any, int, bool]]
+Tracker = Callable[[StereoFrame], Reply]
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class OrbSlam3:
-    """Runs as odometry: each pose is the one known at its own frame, and is never revised."""
+    """Runs as odometry: each pose is the one known at its own frame, and is never revised.
+
+    With one camera, each map has a scale of its own.
+    """
 
     vocabulary: Path | None = None  # a DBoW2 text file; by default a small one, made on first use
     fast: tuple[int, int] = STOCK_FAST  # the initial and the least corner threshold
@@ -48,30 +48,26 @@ class OrbSlam3:
     def __call__(self, recording: Recording) -> Estimates:
         rig = recording.require_calibration()
         frames = recording.frames()
-        first = list(islice(frames, RATE_PAIRS))
+        first = list(islice(frames, RATE_FRAMES))
         fps = max(round(rate_hz(first) or 1), 1)  # it makes a keyframe every so many frames
         settings = settings_text(rig, "orbslam3", fps, fast=self.fast)
-        crashes, was_tracking = 0, False
+        sensor, crashes = "STEREO" if rig.right else "MONOCULAR", 0
         with ExitStack() as child:
-            tracker: Tracker | None = child.enter_context(self._start(settings))
+            tracker: Tracker | None = child.enter_context(self._start(settings, sensor))
             for frame in chain(first, frames):
                 try:
-                    pose, points, corrected = tracker(frame) if tracker else LOST
+                    reply = tracker(frame) if tracker else LOST
                 except BROKEN as error:
                     how = "hung" if isinstance(error, TimeoutError) else "crashed"
                     log.warning("ORB-SLAM3 %s at frame %s; the track is lost", how, frame.name)
                     child.close()
-                    (pose, points, corrected), crashes, tracker = LOST, crashes + 1, None
+                    reply, crashes, tracker = LOST, crashes + 1, None
                     if crashes < MAX_CRASHES:
-                        tracker = child.enter_context(self._start(settings))
-                pose = pose.astype(float) if pose is not None and np.isfinite(pose).all() else None
-                # After a loss it either finds its old map again or begins a new one, at the origin.
-                new_map = not was_tracking and pose is not None and np.allclose(pose, np.eye(4))
-                was_tracking = pose is not None
-                yield Estimate(frame.stamp_ns, pose, points, new_map, corrected)
+                        tracker = child.enter_context(self._start(settings, sensor))
+                yield Estimate(frame.stamp_ns, *reply)
 
     @contextmanager
-    def _start(self, settings: str) -> Iterator[Tracker]:
+    def _start(self, settings: str, sensor: str) -> Iterator[Tracker]:
         if importlib.util.find_spec("pyorbslam3") is None:
             raise MfganError(
                 "ORB-SLAM3 is missing; in the project's folder, run: pip install '.[orbslam3]'"
@@ -81,15 +77,10 @@ class OrbSlam3:
             settings_file, output = Path(scratch, "settings.yaml"), Path(scratch, "output.txt")
             settings_file.write_text(settings)
             script = Path(__file__).with_name("orbslam3_child.py")
-            command = [sys.executable, script, theirs.fileno(), self._vocabulary(), settings_file]
-            stack.enter_context(
-                child_process(
-                    command,
-                    output,
-                    pass_fds=[theirs.fileno()],
-                    env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # its idle threads spin
-                )
-            )
+            link = theirs.fileno()
+            command = [sys.executable, script, link, self._vocabulary(), settings_file, sensor]
+            quiet = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}  # its idle threads spin
+            stack.enter_context(child_process(command, output, pass_fds=[link], env=quiet))
             theirs.close()
             replies = stack.enter_context(ours.makefile("rb"))
             ours.settimeout(START_TIMEOUT_S)
@@ -102,8 +93,8 @@ class OrbSlam3:
                 ) from None
             ours.settimeout(self.frame_timeout_s)
 
-            def track(frame: StereoFrame) -> tuple[Any, int, bool]:
-                ours.sendall(pickle.dumps((frame.left, frame.right, frame.stamp_ns / 1e9)))
+            def track(frame: StereoFrame) -> Reply:
+                ours.sendall(pickle.dumps((*frame.eyes, frame.stamp_ns / 1e9)))
                 return pickle.load(replies)
 
             yield track

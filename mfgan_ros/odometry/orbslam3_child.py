@@ -1,6 +1,6 @@
-"""The process that holds ORB-SLAM3. Run as: python FILE SOCKET VOCABULARY SETTINGS
+"""The process that holds ORB-SLAM3. Run as: python FILE SOCKET VOCABULARY SETTINGS SENSOR
 
-It answers each pickled (left, right, seconds) with (pose or None, tracked points, corrected).
+It answers each pickled (left, [right,] seconds) with the fields of an Estimate after its stamp.
 """
 
 import os
@@ -9,28 +9,39 @@ import socket
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
-LOST = (None, 0, False)
+import numpy as np
+
+Reply = tuple[Any, int, bool, bool]
+
+LOST: Reply = None, 0, False, False
 MAPPER_POLL_S = 0.003  # how long ORB-SLAM3's idle mapping thread sleeps
 
 
-def serve(descriptor: str, vocabulary: str, settings: str) -> None:
-    import pyorbslam3
+def serve(descriptor: str, vocabulary: str, settings: str, sensor: str) -> None:
+    from pyorbslam3 import Sensor, Slam, TrackingState
 
-    slam = pyorbslam3.Slam(vocabulary, settings, pyorbslam3.Sensor.STEREO)
+    slam = Slam(vocabulary, settings, getattr(Sensor, sensor))
+    track = slam.track_stereo if sensor == "STEREO" else slam.track_monocular
     stream = socket.socket(fileno=int(descriptor)).makefile("rwb")
-    reply = None  # the first one says that the system is up
+    reply, was_initialising = LOST, False  # the first reply says that the system is up
     while True:
         pickle.dump(reply, stream)
         stream.flush()
         try:
-            pair = pickle.load(stream)
+            frame = pickle.load(stream)
         except EOFError:
             os._exit(0)  # ORB-SLAM3's threads would crash an orderly exit
-        corrected = slam.map_changed()
-        result = slam.track_stereo(*pair)
-        is_tracking = result.state == pyorbslam3.TrackingState.OK
-        reply = (result.pose_wc, result.num_tracked_points, corrected) if is_tracking else LOST
+        corrected, result = slam.map_changed(), track(*frame)
+        if result.state == TrackingState.OK and np.isfinite(pose := result.pose_wc).all():
+            # After a loss it finds its old map again or begins a new one: a stereo pair at once and
+            # at the origin, one camera after some frames.
+            new_map = reply is LOST and (was_initialising or np.allclose(pose, np.eye(4)))
+            reply = pose.astype(float), result.num_tracked_points, new_map, corrected
+        else:
+            reply = LOST
+        was_initialising = result.state == TrackingState.NOT_INITIALIZED
         wait_for_mapping()
 
 

@@ -14,8 +14,7 @@ def as_bytes(recording: Recording, input_bits: int = 0) -> Recording:
     def frames() -> Iterator[StereoFrame]:
         to_bytes = BitDepth(input_bits)
         for frame in recording.frames():
-            left, right = to_bytes(frame.left, frame.right, frame.stamp_ns / 1e9)
-            yield frame._replace(left=left, right=right)
+            yield StereoFrame(*to_bytes(*frame[:2], frame.stamp_ns / 1e9), *frame[2:])
 
     return replace(recording, frames=frames)
 

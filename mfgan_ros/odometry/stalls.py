@@ -11,5 +11,5 @@ def with_stalls(frames: Iterable[StereoFrame]) -> Iterator[tuple[StereoFrame, bo
     """Each frame, and whether an eye repeats exactly, which noise rules out even at rest."""
     before = None
     for frame in frames:
-        yield frame, before is not None and any(map(np.array_equal, frame[:2], before[:2]))
+        yield frame, before is not None and any(map(np.array_equal, frame.eyes, before.eyes))
         before = frame

@@ -13,7 +13,7 @@ from mfgan_ros.geometry.trajectory import Poses, Trajectory, rigid
 from mfgan_ros.image import Image
 from mfgan_ros.odometry.pixels import as_grey_bytes
 from mfgan_ros.recordings import Recording
-from mfgan_ros.recordings.image_files import size_of
+from mfgan_ros.recordings.recording import located
 
 
 class Estimate(NamedTuple):
@@ -29,7 +29,7 @@ Estimates = Generator[Estimate, None, None]
 
 class System(Protocol):
     def __call__(self, recording: Recording) -> Estimates:
-        """One estimate for each pair of a rectified 8-bit grey recording, from a fresh start."""
+        """One estimate for each frame of a rectified 8-bit grey recording, from a fresh start."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Track:
         """Join the estimates; each new map begins where the one before it ended."""
         frames = list(estimates)
         if not frames:
-            raise MfganError("the recording has no stereo pairs")
+            raise MfganError("the recording has no frames")
         poses, restarts = np.empty((len(frames), 4, 4)), 0
         last, map_to_world, started = np.eye(4), np.eye(4), False
         for index, frame in enumerate(frames):
@@ -73,15 +73,14 @@ def estimates_of(system: System, recording: Recording) -> Estimates:
     rig = recording.require_calibration()
     camera_to_rectified = rigid(rig.left.r, np.zeros(3))
 
-    def calibrated(left: Image, right: Image) -> tuple[Image, Image]:
-        for size in size_of(left), size_of(right):
-            if size != rig.size:  # in a bag it may change midway
-                sizes = "{}x{} but the calibration is for {}x{}".format(*size, *rig.size)
-                raise MfganError(f"an image of {recording.name} is {sizes}")
-        return left, right
+    def calibrated(image: Image) -> Image:
+        with located(recording.name):
+            rig.require_size(image)  # in a bag it may change midway
+        return image
 
-    pairs = as_grey_bytes(recording).mapped(calibrated).rectified()
-    with closing(system(Recording(pairs.name, pairs.frames, len(pairs), pairs.calibration))) as run:
+    ideal = as_grey_bytes(recording).each_eye(calibrated).rectified()
+    blind = Recording(ideal.name, ideal.frames, len(ideal), ideal.calibration, rig=ideal.rig)
+    with closing(system(blind)) as run:
         for estimate in run:
             pose = None if estimate.pose is None else estimate.pose @ camera_to_rectified
             yield estimate._replace(pose=pose)

@@ -11,7 +11,7 @@ import numpy as np
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.geometry.trajectory import Trajectory
-from mfgan_ros.recordings.image_files import Names, frame_number
+from mfgan_ros.recordings.image_files import Names, frame_number, numbered_names
 from mfgan_ros.recordings.poses import read_trajectory, write_trajectory
 from mfgan_ros.recordings.sequence import FrameFiles
 from mfgan_ros.recordings.stamps import ns_to_seconds, stamps_to_ns
@@ -20,11 +20,17 @@ from mfgan_ros.recordings.text import NUMBER, fields_of, finite, read_lines, rea
 log = logging.getLogger(__name__)
 
 
-def warn_of_gaps(root: Path, numbers: list[int]) -> None:
-    missing = numbers[-1] - numbers[0] + 1 - len(numbers)
-    if missing > 0:
+def numbered(
+    folders: list[Path], period_ns: float, times: Path | None = None
+) -> tuple[list[FrameFiles], list[int]]:
+    """Frames that are named by their numbers, and those numbers. `times` counts if it is there."""
+    names, numbers = numbered_names(folders)
+    if missing := numbers[-1] - numbers[0] + 1 - len(numbers):
         first = next(n for n, number in enumerate(numbers, numbers[0]) if n != number)
-        log.warning("%s lacks %d of the frames, first number %d", root, missing, first)
+        log.warning("%s lacks %d of the frames, first number %d", folders[0], missing, first)
+    if times and times.is_file():
+        return timed(names, times, numbers), numbers
+    return paced(names, numbers, period_ns), numbers
 
 
 def paced(names: list[Names], numbers: Sequence[int], period_ns: float) -> list[FrameFiles]:

@@ -122,7 +122,3 @@ def write_png(path: Path, image: Image, compress: bool = True) -> None:
 
 def size_of(image: Image) -> Size:
     return image.shape[1], image.shape[0]
-
-
-def read_size(path: Path) -> Size:
-    return size_of(read_image(path))

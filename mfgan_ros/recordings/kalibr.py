@@ -134,7 +134,7 @@ def _camera(fields: Any, distortion: Any) -> Camera:
 def _rig(cameras: list[Camera], left_in_right: Matrix) -> StereoCalibration:
     """Rectified to the view that each eye fills: a black border would be a false landmark."""
     # A fisheye sees more than a pinhole of its focal length, so it fills that pinhole's view.
-    d = [eye.d * (eye.distortion_model == "plumb_bob") for eye in cameras]
+    d = [eye.d * (not eye.is_fisheye) for eye in cameras]
     left, right = cameras[0], cameras[-1]
     size = left.width, left.height
     if left is right:

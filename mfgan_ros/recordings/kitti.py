@@ -1,6 +1,5 @@
 """KITTI odometry: image_0 to image_3, calib.txt, times.txt and poses."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -10,11 +9,11 @@ from mfgan_ros.camera.calibration import Camera, Matrix, Size, StereoCalibration
 from mfgan_ros.errors import MfganError
 from mfgan_ros.geometry.trajectory import Trajectory, rigid
 from mfgan_ros.recordings import frame_lists
-from mfgan_ros.recordings.image_files import child, numbered_names, read_size, write_png
+from mfgan_ros.recordings.image_files import child, write_png
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.recordings.recording import Recording, StereoFrame
-from mfgan_ros.recordings.sequence import ImageSequence, aliases, parts_of
+from mfgan_ros.recordings.sequence import ImageSequence, aliases, first_size, parts_of
 from mfgan_ros.recordings.text import read_rows
 from mfgan_ros.storage.files import staged
 
@@ -27,16 +26,11 @@ def recognises(folder: Path) -> bool:
 
 def read(root: Path, options: InputOptions) -> ImageSequence:
     folders = choose_cameras(root, "image_", options)
-    names, numbers = numbered_names(folders)
-    frame_lists.warn_of_gaps(root, numbers)
-    if (times := child(root, "times.txt")).is_file():
-        frames = frame_lists.timed(names, times, numbers)
-    else:
-        frames = frame_lists.paced(names, numbers, options.period_ns)
+    frames, numbers = frame_lists.numbered(folders, options.period_ns, child(root, "times.txt"))
     calibration, camera_in_first = None, np.eye(4)
     if (path := child(root, "calib.txt")).is_file():
         keys = [f"P{folder.name[-1]}" for folder in folders]
-        calibration, camera_in_first = read_rig(path, keys, read_size(folders[0] / names[0][0]))
+        calibration, camera_in_first = read_rig(path, keys, first_size(folders, frames))
     truths = _truth_files(root)
 
     def read_truth() -> Trajectory | None:
@@ -97,27 +91,23 @@ def _describe(camera_in_first: Matrix, sequence: ImageSequence, root: Path) -> N
         frame_lists.write_poses(root / "poses.txt", truth, sequence.stamps_ns)
 
 
-def write_kitti(recording: Recording, folder: Path, compress: bool = True) -> None:
-    """Write any calibrated recording as a rectified KITTI odometry sequence."""
+def write_kitti(recording: Recording, folder: Path, compress: bool = True) -> list[int]:
+    """Writes any calibrated recording as a rectified KITTI sequence, and returns its stamps."""
     recording = recording.rectified()
-    rig, stamps = recording.require_calibration(), []
+    rig = recording.require_calibration()
 
-    def numbered() -> Iterator[tuple[int, StereoFrame]]:
-        for number, frame in enumerate(recording.frames()):
-            stamps.append(frame.stamp_ns)
-            yield number, frame
-
-    def write(job: tuple[int, StereoFrame]) -> None:
+    def write(job: tuple[int, StereoFrame]) -> int:
         number, frame = job
         for eye, image in enumerate(frame.eyes):
             write_png(root / f"image_{eye}" / f"{number:06d}.png", image, compress)
+        return frame.stamp_ns
 
     with staged(folder) as root:
         for eye in range(len(rig.cameras)):
             (root / f"image_{eye}").mkdir(parents=True)
-        for _ in overlapped(write, numbered()):
-            pass
+        stamps = list(overlapped(write, enumerate(recording.frames())))
         rows = [" ".join(f"{value:.12e}" for value in eye.p.flat) for eye in rig.cameras]
         (root / "calib.txt").write_text("".join(f"P{n}: {row}\n" for n, row in enumerate(rows)))
         frame_lists.write_times(root / "times.txt", stamps)
         frame_lists.write_poses(root / "poses.txt", recording.truth, stamps)
+    return stamps

@@ -12,9 +12,9 @@ from mfgan_ros.camera.calibration import Matrix
 from mfgan_ros.errors import MfganError
 from mfgan_ros.geometry.trajectory import Trajectory, rigid, rotations
 from mfgan_ros.recordings import frame_lists, kitti
-from mfgan_ros.recordings.image_files import child, frame_number, numbered_names, read_size
+from mfgan_ros.recordings.image_files import child, frame_number
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.sequence import FrameFiles, ImageSequence, beside, parts_of
+from mfgan_ros.recordings.sequence import FrameFiles, ImageSequence, beside, first_size, parts_of
 from mfgan_ros.recordings.text import finite, read_rows
 
 PARTS = r"image_0\d|oxts|velodyne_points"
@@ -31,17 +31,15 @@ def recognises(folder: Path) -> bool:
 def read(root: Path, options: InputOptions) -> ImageSequence:
     cameras = kitti.choose_cameras(root, "image_0", options)
     folders = [child(camera, "data") for camera in cameras]
-    names, numbers = numbered_names(folders)
-    frame_lists.warn_of_gaps(root, numbers)
+    frames, numbers = frame_lists.numbered(folders, options.period_ns)
     if (times := child(cameras[0], "timestamps.txt")).is_file():
+        names = [frame.names for frame in frames]
         frames = frame_lists.stamped(names, times, read_rows(times, _date_to_ns), numbers)
-    else:
-        frames = frame_lists.paced(names, numbers, options.period_ns)
     files = parts_of(root, PARTS, *CALIBRATIONS) + [_calibration(root, n) for n in CALIBRATIONS]
     uncalibrated = ImageSequence(root, folders, frames, partial(_describe, numbers), files)
     if not (path := _calibration(root, CALIBRATIONS[0])).is_file():
         return uncalibrated
-    size, ids = read_size(folders[0] / frames[0].names[0]), [camera.name[-2:] for camera in cameras]
+    size, ids = first_size(folders, frames), [camera.name[-2:] for camera in cameras]
     if size[0] != kitti.read_matrices(path, [f"S_rect_{ids[0]}"], (1, 2))[0][0, 0]:
         log.warning("%s is not rectified, so it is uncalibrated; use the _sync download", root)
         return uncalibrated

@@ -13,10 +13,11 @@ WORKERS = min(os.cpu_count() or 1, 8)
 
 
 def overlapped(
-    work: Callable[[Item], Result], items: Iterable[Item], workers: int = WORKERS
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int = 0
 ) -> Generator[Result, None, None]:
     """Like `map`, but a few items ahead and on threads, which OpenCV's codecs leave free."""
     pending: deque[Future[Result]] = deque()
+    workers = workers or WORKERS
     pool = ThreadPoolExecutor(workers)
     try:
         for item in items:

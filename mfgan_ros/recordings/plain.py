@@ -48,6 +48,8 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
     files = parts_of(root, PARTS, "times.txt", "poses.txt") + calibration_files(root)
     truth = partial(frame_lists.read_poses, child(root, "poses.txt"), frames)
     sequence = ImageSequence(root, folders, frames, _describe, files + chains + imus, None, truth)
+    if folders[0].name.lower() == "right" and rig == "mono" and folders[0] != root:
+        return sequence  # left.yaml is of the other camera
     if stated := read_calibration(root, rig):
         return replace(sequence, calibration=_as_stored(replace(sequence, rig=rig), stated))
     if mounted := kalibr.read_camchain(chains, ["cam0"] if rig == "mono" else ["cam0", "cam1"]):

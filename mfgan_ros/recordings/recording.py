@@ -113,7 +113,7 @@ class Recording:
             self.mapped(rig.rectify),
             calibration=rig.rectified(),
             read_truth=lambda: self.truth and self.truth.of_sensor(turn),
-            read_imu=lambda: (imu := self.read_imu()) and imu.of_sensor(turn),
+            read_imu=lambda: (imu := self.read_imu()) and imu.rectified(rig.left),
         )
 
     def cropped(self, rows: int) -> "Recording":

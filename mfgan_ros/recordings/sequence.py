@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from mfgan_ros.camera.calibration import Imu, StereoCalibration
+from mfgan_ros.camera.calibration import Imu, Size, StereoCalibration
 from mfgan_ros.errors import MfganError
 from mfgan_ros.geometry.trajectory import Trajectory
 from mfgan_ros.image import Image
@@ -17,6 +17,7 @@ from mfgan_ros.recordings.image_files import (
     Names,
     child,
     frame_number,
+    is_image,
     read_image,
     size_of,
     write_png,
@@ -124,7 +125,7 @@ class ImageSequence:
 
     def carry_files(self, root: Path, paths: Iterable[Path]) -> None:
         for path in paths:
-            if path.is_file() and not path.name.startswith("."):
+            if path.is_file() and not (path.name.startswith(".") or is_image(path)):
                 copy = root / path.relative_to(self.root)
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, copy)
@@ -140,6 +141,10 @@ class ImageSequence:
             if self.calibration:
                 self.calibration.require_size(frame.left)
         return frame
+
+
+def first_size(folders: list[Path], frames: list[FrameFiles]) -> Size:
+    return size_of(read_image(folders[0] / frames[0].names[0]))
 
 
 def parts_of(root: Path, parts: str, *names: str) -> list[Path]:

@@ -4,15 +4,15 @@ from functools import partial
 from pathlib import Path
 
 from mfgan_ros.camera.calibration import StereoCalibration
-from mfgan_ros.geometry.trajectory import Trajectory
 from mfgan_ros.recordings import frame_lists
-from mfgan_ros.recordings.image_files import child, numbered_names, read_size
+from mfgan_ros.recordings.image_files import child
 from mfgan_ros.recordings.options import InputOptions
 from mfgan_ros.recordings.poses.formats import W_LAST
 from mfgan_ros.recordings.poses.table import read_table
-from mfgan_ros.recordings.sequence import FrameFiles, ImageSequence, parts_of
+from mfgan_ros.recordings.sequence import ImageSequence, first_size, parts_of
 
 PARTS = r"(image|depth|seg)_(left|right)|flow"
+POSES = "pose_left.txt", "pose_right.txt"
 
 
 def recognises(folder: Path) -> bool:
@@ -22,24 +22,20 @@ def recognises(folder: Path) -> bool:
 def read(root: Path, options: InputOptions) -> ImageSequence:
     options.refuse_eyes("TartanAir")
     folders = options.folders(child(root, "image_left"), child(root, "image_right"))
-    names, numbers = numbered_names(folders)
-    frame_lists.warn_of_gaps(root, numbers)
-    frames = frame_lists.paced(names, numbers, options.period_ns)
-    size = read_size(folders[0] / frames[0].names[0])
+    frames, numbers = frame_lists.numbered(folders, options.period_ns)
+    size = first_size(folders, frames)
     # Other rigs use these folder names too, and their calibration is unknown.
-    is_tartanair = size[0] == 640 and size[1] <= 480 and "_left." in names[0][0].lower()
+    is_tartanair = size[0] == 640 and size[1] <= 480 and "_left." in frames[0].names[0].lower()
     rig = StereoCalibration.ideal(size, 320, 320, 320, 240, 0.25) if is_tartanair else None
-    truth = partial(_read_poses, child(root, "pose_left.txt"), frames, numbers)
-    files = parts_of(root, PARTS, "pose_left.txt", "pose_right.txt")
+    truth = partial(
+        frame_lists.read_poses, child(root, POSES[0]), frames, numbers, f"frame {W_LAST}"
+    )
+    files = parts_of(root, PARTS, *POSES)
     return ImageSequence(root, folders, frames, partial(_describe, numbers), files, rig, truth)
 
 
-def _read_poses(path: Path, frames: list[FrameFiles], numbers: list[int]) -> Trajectory | None:
-    return frame_lists.read_poses(path, frames, numbers, usual=f"frame {W_LAST}")
-
-
 def _describe(numbers: list[int], sequence: ImageSequence, root: Path) -> None:
-    for name in ("pose_left.txt", "pose_right.txt"):
+    for name in POSES:
         if not (path := child(sequence.root, name)).is_file():
             continue
         if sequence.is_cut and read_table(path).width == 7:

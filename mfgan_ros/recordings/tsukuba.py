@@ -12,9 +12,9 @@ from mfgan_ros.camera.calibration import StereoCalibration
 from mfgan_ros.geometry.trajectory import Trajectory, rigid, rotations
 from mfgan_ros.recordings import frame_lists, plain
 from mfgan_ros.recordings.calibration_yaml import write_calibration
-from mfgan_ros.recordings.image_files import child, holds_both_eyes, numbered_names, read_size
+from mfgan_ros.recordings.image_files import child, holds_both_eyes, numbered_names
 from mfgan_ros.recordings.options import InputOptions
-from mfgan_ros.recordings.sequence import FrameFiles, ImageSequence, aliases, beside
+from mfgan_ros.recordings.sequence import FrameFiles, ImageSequence, aliases, beside, first_size
 from mfgan_ros.recordings.text import finite, read_rows
 
 PARTS = r"left|right"
@@ -33,7 +33,7 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
     names, numbers = numbered_names(folders)
     rows = [number - 1 for number in numbers]
     frames = frame_lists.paced(names, rows, PERIOD_NS)
-    size = read_size(folders[0] / frames[0].names[0])
+    size = first_size(folders, frames)
     rig = StereoCalibration.ideal(size, 615, 615, 320, 240, BASELINE_M) if size[0] == 640 else None
     files, truth = [root / "poses.txt", _track(root)], partial(_read_truth, root, frames, rows)
     return ImageSequence(root, folders, frames, _describe, files, rig, truth)

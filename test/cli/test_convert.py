@@ -22,7 +22,7 @@ def test_another_library_and_rclpy_read_a_converted_bag(tmp_path):
 
     types = {kind.__name__: kind for kind in (Image, CameraInfo, PoseStamped)}
     assert main(["convert", str(made.kitti(tmp_path)), str(tmp_path / "kitti.mcap")]) == 0
-    assert main(["enhance", str(tmp_path / "kitti.mcap"), str(tmp_path / "out.mcap")]) == 0
+    assert main(["darken", str(tmp_path / "kitti.mcap"), str(tmp_path / "out.mcap")]) == 0
     for path in (tmp_path / "kitti.mcap", tmp_path / "out.mcap"):
         last = {}
         with path.open("rb") as file:
@@ -37,6 +37,12 @@ def test_another_library_and_rclpy_read_a_converted_bag(tmp_path):
             assert bytes(last["/right/image"][library].data) == expected
             assert last["/left/image"][library].header.stamp.nanosec == 416_000_000
             assert last["/left/ground_truth"][library].pose.position.z == 4
+
+
+@pytest.mark.parametrize(("name", "is_told"), [("night", True), ("night.db3", False)])
+def test_it_says_what_humble_needs_to_play_an_mcap_bag(name, is_told, tmp_path, caplog):
+    assert main(["convert", str(made.kitti(tmp_path / "in")), str(tmp_path / name)]) == 0
+    assert ("Humble" in caplog.text and "night.db3" in caplog.text) == is_told
 
 
 def test_rectified_gives_ideal_cameras_and_their_images(tmp_path):

@@ -9,9 +9,11 @@ import made_recordings as made
 import numpy as np
 import pytest
 from commands import run, snapshot
+from made_enhancers import shared_enhancer, sharing_the_enhancer  # noqa: F401
 
-from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.recordings import Recording, open_recording
+
+pytestmark = pytest.mark.usefixtures("sharing_the_enhancer")
 
 
 @pytest.mark.parametrize("make", made.LAYOUTS)
@@ -19,7 +21,7 @@ from mfgan_ros.recordings import Recording, open_recording
 def test_the_output_is_the_enhanced_input_in_its_own_layout(make, options, tmp_path):
     root, out = make(tmp_path / "in"), tmp_path / "out"
     assert run("enhance", root, out, *(f"--{key}={value}" for key, value in options.items())) == 0
-    expected = made.contents(open_recording(root, **options).enhanced(StereoEnhancer))
+    expected = made.contents(open_recording(root, **options).enhanced(shared_enhancer))
     found = made.contents(open_recording(out))
     if make is made.euroc and options:  # its rectified view is chosen anew for the smaller image
         expected, found = ((f, [eye[:16] for eye in rig], t) for f, rig, t in (expected, found))
@@ -83,6 +85,18 @@ def test_slips_on_the_command_line_are_refused_before_any_work(tmp_path, refused
     assert "working folder" in refused("enhance", root, ".")
 
 
+def test_a_video_comes_out_as_a_video_and_nothing_else_does(tmp_path, refused):
+    video, folder = made.video(tmp_path / "in.mp4"), made.frames(tmp_path / "in")
+    assert "must end in" in refused("enhance", video, tmp_path / "out")
+    assert "a folder like the input" in refused("enhance", folder, tmp_path / "out.mp4")
+    assert "ROS 2 bag" in refused("convert", video, tmp_path / "out.mp4")
+    assert "the input" in refused("darken", video, video, "--force")
+    assert run("darken", video, tmp_path / "out.mp4") == 0
+    assert "--force" in refused("darken", video, tmp_path / "out.mp4")
+    video.write_bytes(video.read_bytes()[:-500])
+    assert "in.mp4 is damaged" in refused("darken", video, tmp_path / "out.mp4", "--force")
+
+
 def test_images_that_the_input_links_to_are_never_overwritten(tmp_path, refused):
     original = made.plain(tmp_path / "original")
     shutil.copytree(original, tmp_path / "links", copy_function=os.symlink)
@@ -114,10 +128,11 @@ def test_only_force_replaces_an_output_and_only_if_mfgan_wrote_it(tmp_path, refu
 
 
 @pytest.mark.parametrize(
-    ("command", "output"), [("enhance", "out"), ("convert", "out"), ("convert", "out.db3")]
+    ("command", "output"),
+    [("darken", "out"), ("convert", "out"), ("convert", "out.db3"), ("darken", "out.mp4")],
 )
 def test_a_disk_that_takes_no_more_is_one_line_and_leaves_nothing(command, output, tmp_path):
-    root = made.plain(tmp_path / "in")
+    root = made.video(tmp_path / "in.mp4") if output == "out.mp4" else made.plain(tmp_path / "in")
     result = subprocess.run(
         # Without -B, Python would leave cut-off .pyc files, which break every later import.
         [sys.executable, "-B", "-m", "mfgan_ros", command, root, tmp_path / output],

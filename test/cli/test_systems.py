@@ -6,6 +6,7 @@ from made_drives import showing, turn_pairs, without_motion
 
 from benchmarks import odometry as benchmark
 from mfgan_ros.cli import main
+from mfgan_ros.model.files import LIGHT_MODEL
 from mfgan_ros.recordings.kitti import write_kitti
 
 FRAMES = 6
@@ -74,7 +75,8 @@ def test_training_goes_on_from_earlier_weights(options, tmp_path):
 
 def test_the_report_says_which_systems_are_monocular(options, tmp_path):
     systems = ["--system", "dso", "--system", "deepvo"]
-    assert main(["evaluate", "drive", *systems, *options, "--runs", "1", "--baselines"]) == 0
+    quick = ["--end", "0.3", "--model", str(LIGHT_MODEL), "--baselines"]
+    assert main(["evaluate", "drive", *systems, *options, "--runs", "1", *quick]) == 0
     page = (tmp_path / "evaluation.html").read_text()
     assert "Cameras: stereo, where the original" in page and "Cameras: monocular" in page
 

@@ -28,6 +28,12 @@ def test_the_command_gets_a_kitti_folder_with_settings_and_without_the_truth(run
     assert (track.tracked_share, track.restarts) == (1, 0)
 
 
+def test_one_camera_gives_the_command_one_folder_of_images(tmp_path):
+    body = "for n in range(frames * ('image_1' not in os.listdir(sequence))): write(n)"
+    recording = open_recording(made.frames(tmp_path / "in"))
+    assert run_odometry(ExternalCommand(slam_command(tmp_path, body)), recording).tracked.all()
+
+
 @pytest.mark.parametrize(
     ("body", "tracked", "restarts"),
     [

@@ -4,14 +4,18 @@ import socket
 from contextlib import contextmanager
 from dataclasses import replace
 
+import made_recordings as made
 import numpy as np
 import pytest
+from commands import run
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.score import score_track
 from mfgan_ros.odometry import OrbSlam3, orbslam3, run_odometry
 from mfgan_ros.odometry.process import child_process
 from mfgan_ros.recordings import open_recording
+from mfgan_ros.recordings.kitti import write_kitti
+from mfgan_ros.recordings.poses import read_trajectory
 from mfgan_ros.recordings.rendered import RenderedDrive
 
 pytestmark = pytest.mark.usefixtures("needs_orbslam3")
@@ -52,6 +56,28 @@ def test_a_rendered_drive_is_tracked_at_true_scale(drive, children):
     assert [child.poll() is None for child in children] == [False]
 
 
+def test_one_camera_is_tracked_up_to_a_scale(drive, tmp_path, capsys):
+    write_kitti(drive.left_only(), tmp_path / "mono")
+    assert run("odometry", tmp_path / "mono", tmp_path / "poses.txt") == 0
+    assert "with scale" in capsys.readouterr().out
+    path = read_trajectory(tmp_path / "poses.txt")
+    found, true = (np.diff(each.positions[-5:], axis=0) for each in (path, drive.truth))
+    np.testing.assert_allclose(
+        found / np.linalg.norm(found) * np.linalg.norm(true), true, atol=0.15
+    )
+
+
+@pytest.mark.parametrize(
+    "options", [["--rig=mono"], ["--rectified"], []], ids=["mono", "rectified", "raw"]
+)
+def test_it_starts_with_the_inertial_settings(options, tmp_path):
+    """It ends the process at a missing entry, or at an integer where it wants a real."""
+    path, sensor = tmp_path / "settings.yaml", "MONOCULAR" if "--rig=mono" in options else "STEREO"
+    assert run("settings", made.euroc(tmp_path / "in"), "--for=orbslam3", *options, "-o", path) == 0
+    with OrbSlam3()._start(path.read_text(), f"IMU_{sensor}") as tracker:
+        assert callable(tracker)
+
+
 def test_black_frames_are_not_tracked(drive):
     black = drive.mapped(lambda left, right: (0 * left, 0 * right))
     assert run_odometry(OrbSlam3(), black).tracked_share == 0
@@ -90,7 +116,7 @@ def test_a_bad_vocabulary_is_named(drive, tmp_path):
 def test_it_is_told_the_recordings_rate(drive, monkeypatch):
     told, start = [], OrbSlam3._start
     monkeypatch.setattr(
-        OrbSlam3, "_start", lambda self, text: told.append(text) or start(self, text)
+        OrbSlam3, "_start", lambda self, *given: told.append(given[0]) or start(self, *given)
     )
     frames = [frame._replace(stamp_ns=frame.stamp_ns // 3) for frame in drive.frames()]
     del frames[1], frames[4:]

@@ -1,22 +1,25 @@
 import sqlite3
 from contextlib import closing
 
+import cv2
 import made_recordings as made
 import numpy as np
 import pytest
 import yaml
+from made_enhancers import shared_enhancer, sharing_the_enhancer  # noqa: F401
 from rosbags import rosbag2
 from rosbags.highlevel import AnyReader
 
 from mfgan_ros.cli import main
-from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.errors import MfganError
 from mfgan_ros.recordings import InputOptions, open_recording
 from mfgan_ros.recordings.bags import rewriting
 from mfgan_ros.recordings.bags.reading import Bag
 from mfgan_ros.recordings.bags.topics import camera_topics
 from mfgan_ros.recordings.bags.writing import bag_writer
+from mfgan_ros.recordings.darkened import darkened
 
+pytestmark = pytest.mark.usefixtures("sharing_the_enhancer")
 every_kind = pytest.mark.parametrize("kind", [".bag", ".db3", ".mcap"])
 COMPRESSED = "/cam/left/image_raw/compressed", "/cam/right/image_raw/compressed"
 
@@ -41,7 +44,7 @@ def test_only_the_images_of_a_bag_change(kind, extra, tmp_path):
     assert output.is_file() if kind == ".bag" else any(output.glob(f"*{kind}"))
     night, enhanced = open_recording(source), open_recording(output)
     np.testing.assert_array_equal(next(night.frames()).right, made.picture(0, 1))
-    assert made.contents(enhanced) == made.contents(night.enhanced(StereoEnhancer))
+    assert made.contents(enhanced) == made.contents(night.enhanced(shared_enhancer))
     assert made.contents(enhanced) != made.contents(night)
 
 
@@ -74,7 +77,28 @@ def test_odd_stamps_leave_no_raw_image(count, stamp_ms, warnings, tmp_path, capl
         assert (before == after) == ("Image" not in before[1])
     night, enhanced = open_recording(source), open_recording(output)
     assert len(list(enhanced.frames())) == count
-    assert made.contents(enhanced) == made.contents(night.enhanced(StereoEnhancer))
+    assert made.contents(enhanced) == made.contents(night.enhanced(shared_enhancer))
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_jpeg_bag_stays_jpeg(channels, tmp_path):
+    def smooth(*image):
+        return cv2.merge([cv2.blur(made.picture(*image), (5, 5)) * n for n in (1, 2, 3)[:channels]])
+
+    source = made.bag(tmp_path, topics=COMPRESSED, codec="jpeg", images=smooth)
+    output, night = rewritten(source, "--darkness=2"), darkened(open_recording(source), 2)
+    bag = Bag(output)
+    for message in map(bag.message, bag.records(bag.of_type("sensor_msgs/msg/CompressedImage"))):
+        assert "jpeg compressed" in message.format and bytes(message.data[:2]) == b"\xff\xd8"
+    for found, expected in zip(open_recording(output).frames(), night.frames(), strict=True):
+        assert np.abs(np.array(found.eyes, float) - expected.eyes).mean() < 5
+
+
+def test_a_db3_bag_has_pages_that_suit_images_and_may_lie_at_any_path(tmp_path):
+    output = rewritten(made.bag(tmp_path, ".db3"))
+    with closing(sqlite3.connect(output / "out.db3")) as database:
+        assert database.execute("PRAGMA page_size").fetchone() == (16384,)
+    assert len(list(open_recording(output.rename(tmp_path / "run #2")).frames())) == made.COUNT
 
 
 def test_nothing_is_lost_when_messages_pile_up_behind_an_image(tmp_path, monkeypatch):

@@ -37,6 +37,8 @@ class Dso:
 
     def _estimates(self, recording: Recording) -> Estimates:
         stereo = recording.require_calibration()
+        if stereo.right is None:
+            raise MfganError(f"this DSO is stereo, and {recording.name} has one camera")
         if min(stereo.size) < SMALLEST_PX:  # the compiled loops check no bounds
             raise MfganError("images of {}x{} are too small for DSO".format(*stereo.size))
         camera = Pinhole(stereo.fx, stereo.fy, stereo.cx, stereo.cy)

@@ -107,7 +107,7 @@ class Map:
         return change > 1 or alignment.matched < KEYFRAME_MATCHED * self._most_matched
 
     def _add_keyframe(self, frame: StereoFrame, pyramid: list[Array], view: Array) -> None:
-        rig, left, right = self._window.rig, pyramid[0], frame.right.astype(np.float32)
+        rig, left, right = self._window.rig, pyramid[0], frame.eyes[1].astype(np.float32)
         active = self._window.points_from(view)[0]
         active = active[((active >= 0) & (active < left.shape[::-1])).all(axis=1)]
         candidates = self._select(frame, CANDIDATES_PER_POINT * self._points)

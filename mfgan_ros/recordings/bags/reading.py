@@ -19,10 +19,11 @@ from rosbags.typesys.store import Typestore
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.recordings.image_files import name_key
-from mfgan_ros.recordings.text import read_text
+from mfgan_ros.recordings.text import read_text, read_yaml
 
 IMAGE, COMPRESSED = IMAGES = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 INFO, POSE = "sensor_msgs/msg/CameraInfo", "geometry_msgs/msg/PoseStamped"
+INFORMATION = "rosbag2_bagfile_information"
 
 
 class Record(NamedTuple):
@@ -40,6 +41,7 @@ class Bag:
         self._open_files = ExitStack()
         weakref.finalize(self, self._open_files.close)
         self.custom_data: dict[str, str] = {}
+        self._view = path
         with self.blamed():
             if self.suffix == ".db3":
                 for file in [path] if path.is_file() else path.glob("[!.]*.db3"):
@@ -100,8 +102,9 @@ class Bag:
             (view / f"bag{self.suffix}").symlink_to(self.path.absolute())
             return view / f"bag{self.suffix}"
         metadata = yaml.safe_load(read_text(self.path / "metadata.yaml"))
-        bag = metadata["rosbag2_bagfile_information"]
-        self.custom_data = bag.get("custom_data") or {}
+        bag = metadata[INFORMATION]
+        if bag.get("custom_data"):  # as text, which YAML might take for numbers
+            self.custom_data = read_yaml(self.path / "metadata.yaml")[INFORMATION]["custom_data"]
         bag["relative_file_paths"].sort(key=lambda file: name_key(Path(file).name))
         for name in (Path(file).name for file in bag["relative_file_paths"]):
             (view / name).symlink_to((self.path / name).resolve(strict=True))
@@ -134,7 +137,8 @@ class Bag:
             cure = {".bag": "rosbag reindex", ".mcap": "mcap recover"}.get(
                 self.suffix, "ros2 bag reindex"
             )
-            cause = " ".join(str(error).split()) or type(error).__name__
+            said = str(error).replace(str(self._view), str(self.path))
+            cause = " ".join(said.split()) or type(error).__name__
             raise MfganError(
                 f"{self.path} is damaged or cut short ({cause}); `{cure}` may mend it"
             ) from error

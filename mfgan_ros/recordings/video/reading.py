@@ -30,10 +30,8 @@ class VideoFile:
             self.ticks: list[int] = []
             self._keyframes: list[tuple[int, int]] = []  # each one's tick, and its packet's number
             count = self._scan(container, stream)
-            if self._is_avi and self.ticks:  # its header counts ticks, with or without a frame
-                count = self.ticks[-1] + 1
-            is_cut = count < stream.frames or path.stat().st_size < _matroska_bytes(path)
-            if is_cut or not self.ticks:
+            listed = 0 if self._is_avi else stream.frames  # an AVI counts empty ticks too
+            if not self.ticks or count < listed or path.stat().st_size < _stated_bytes(path):
                 raise EOFError(f"it ends after {len(self.ticks)} frames")
 
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, Any]]:
@@ -42,7 +40,7 @@ class VideoFile:
         tick, skipped = self._keyframes[bisect_left(self._keyframes, (ticks[start] + 1,)) - 1]
         in_order = islice(ticks, bisect_left(ticks, tick), None)
         with self._opened() as (container, stream):
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             packets = chain(islice(_packets(container, stream), skipped, None), [None])
             for frame in chain.from_iterable(map(stream.decode, packets)):
                 tick = next(in_order) if self._is_avi else frame.pts
@@ -79,6 +77,8 @@ class VideoFile:
         try:
             with av.open(str(path), options=CONTAINERS) as container:
                 stream: Any = container.streams.best("video")
+                if not any(each.codec_context or each.frames for each in container.streams):
+                    raise EOFError("its header lists nothing")
                 if stream is None or stream.codec_context is None:
                     raise MfganError(f"{self.path} is not supported: it has no video to decode")
                 yield container, stream
@@ -91,13 +91,18 @@ def _packets(container: Any, stream: Any) -> Iterator[Any]:
     return (packet for packet in container.demux(stream) if packet.size)
 
 
-def _matroska_bytes(path: Path) -> int:
-    """The size that an MKV states, which lists no frames; 0 for other files or if it is open."""
+def _stated_bytes(path: Path) -> int:
+    """The size that an AVI or MKV states; 0 for other files, and for those written as a stream."""
     with path.open("rb") as file:
-        start = file.read(128)
+        start, end = file.read(128), 0
+        while file.seek(end) == end and (part := file.read(8)).startswith(b"RIFF"):
+            size = int.from_bytes(part[4:], "little")
+            if size == 2**32 - 1:
+                return 0
+            end += 8 + size + size % 2
     before, segment, after = start.partition(MATROSKA_SEGMENT)
     if not (start.startswith(b"\x1aE") and after):
-        return 0
+        return end
     width = 9 - after[0].bit_length()  # the leading zeros say how long the number is
     unknown = (1 << 7 * width) - 1
     size = int.from_bytes(after[:width], "big") & unknown

@@ -1,4 +1,4 @@
-"""Frames as H.264, at a quality that keeps what SLAM tracks."""
+"""Frames as a video, at a quality that keeps what SLAM tracks."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -16,7 +16,8 @@ from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.recordings.recording import StereoFrame, rate_hz
 from mfgan_ros.recordings.video.rotation import UPRIGHT, DisplayMatrix, turned
 
-ENCODING = {"crf": "12", "preset": "veryfast", "bf": "0"}  # AVI cannot time B-frames
+H264 = "libx264", {"crf": "12", "preset": "ultrafast"}  # slower ones keep no more matches
+MJPEG = "mjpeg", {"qmin": "1", "qmax": "1"}  # for AVI, where players can only guess H.264's times
 BT601 = 6  # FFmpeg's number for the weights that OpenCV's grey has too
 
 
@@ -27,6 +28,7 @@ def write_video(
     first = list(islice(frames, 3))
     rate = Fraction(rate_hz(first) or 30).limit_denominator(1001)
     height, width = turned(join(*first[0][:2]), matrix.T).shape[:2]
+    name, options = MJPEG if path.suffix.lower() == ".avi" else H264
     converter = VideoReformatter()
 
     def encode(frame: StereoFrame) -> None:
@@ -43,7 +45,7 @@ def write_video(
 
     try:
         with av.open(str(path.absolute()), "w") as container:
-            stream: Any = container.add_stream("libx264", rate, ENCODING, time_base=time_base)
+            stream: Any = container.add_stream(name, rate, options, time_base=time_base)
             codec = stream.codec_context
             codec.width, codec.height, codec.thread_type = width, height, "AUTO"
             codec.pix_fmt = "yuv444p" if width % 2 or height % 2 else "yuv420p"

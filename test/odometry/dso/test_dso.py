@@ -5,6 +5,7 @@ import pytest
 from made_drives import showing, true_steps, turn, turn_pairs, without_motion, worst_miss_m
 
 from mfgan_ros import StereoEnhancer
+from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation.score import Scoring, score_track
 from mfgan_ros.odometry import run_odometry
 from mfgan_ros.odometry.dso import Dso
@@ -64,6 +65,11 @@ def test_the_eyes_may_have_different_principal_points():
 def test_frames_without_motion_are_lost(kind):
     track = run_odometry(QUICK, without_motion(kind))
     assert track.tracked.tolist() == [False] * 4 and not track.trajectory.positions.any()
+
+
+def test_one_camera_is_refused():
+    with pytest.raises(MfganError, match="stereo"):
+        run_odometry(QUICK, turn().left_only())
 
 
 def test_one_eye_published_twice_is_lost():
