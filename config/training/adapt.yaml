@@ -1,4 +1,4 @@
-# Tunes the shipped model to one camera: mfgan train --night RECORDING --day RECORDING
+# Tunes the shipped model with the paper's losses: mfgan train --night RECORDING --day RECORDING
 # The supervised term anchors it, since unpaired losses alone let the image drift.
 format: 1
 start: shipped

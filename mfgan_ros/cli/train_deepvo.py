@@ -5,9 +5,9 @@ from pathlib import Path
 
 import torch
 
-from mfgan_ros.cli.inputs import add_input_options, open_input
+from mfgan_ros.cli.inputs import open_input
 from mfgan_ros.cli.options import image_size
-from mfgan_ros.cli.train import training_folder
+from mfgan_ros.cli.train import add_run_options, training_folder
 from mfgan_ros.errors import MfganError
 from mfgan_ros.odometry.deepvo.frames import Shrink
 from mfgan_ros.odometry.deepvo.network import Layout, Network
@@ -22,22 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--size", type=image_size, metavar="WxH", help="default: 608x184")
     parser.add_argument("--with-saliency", action="store_true", help="also feed it saliency")
     parser.add_argument("--model", type=Path, help="earlier weights to go on from")
-    parser.add_argument("--steps", type=int, default=50_000, help="default: %(default)s")
-    parser.add_argument(
-        "--output",
-        type=Path,
-        default=Path("out/deepvo.safetensors"),
-        help="default: %(default)s; the same command again resumes",
-    )
-    add_input_options(parser)
+    add_run_options(parser, "deepvo", steps=50_000)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.steps < 1:
-        raise MfganError(f"--steps must be 1 or more, not {arguments.steps}")
     recordings = [open_input(path, arguments) for path in arguments.recordings]
     network = _first_network(arguments)
-    folder = training_folder(arguments.output, arguments.model)
+    folder = training_folder(arguments, arguments.model)
     shrink = Shrink(network.layout)
     runs = [run for recording in recordings for run in read_runs(recording, shrink)]
     with training_device() as device:

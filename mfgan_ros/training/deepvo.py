@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 from torch import Tensor
-from tqdm import tqdm, trange
+from tqdm import tqdm
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.geometry.trajectory import Poses
@@ -20,8 +20,7 @@ from mfgan_ros.odometry.pixels import as_grey_bytes
 from mfgan_ros.recordings import Recording
 from mfgan_ros.training.optimisers import ScheduledOptimiser
 from mfgan_ros.training.processes import rank
-from mfgan_ros.training.progress import Progress
-from mfgan_ros.training.recipe import Stage, Weights
+from mfgan_ros.training.progress import Progress, minimise
 
 BATCH_CLIPS = 8
 LEARNING_RATE = 2e-3  # at width 1/8; it falls with the square root of the width
@@ -78,23 +77,13 @@ def draw_clips(runs: Sequence[Run], rng: np.random.Generator) -> tuple[Tensor, T
 
 def train_deepvo(network: Network, runs: Sequence[Run], steps: int, progress_file: Path) -> None:
     """Train in place. The same call again picks up where a killed one stopped."""
-    rate = LEARNING_RATE / (8 * network.layout.width) ** 0.5
-    stage = Stage(weights=Weights(supervised=1), steps=steps, learning_rate=rate, decay_share=0.6)
-    learner, device = (
-        ScheduledOptimiser(network.parameters(), stage, steps),
-        network.head.weight.device,
-    )
-    (optimiser,) = learner.optimisers
-    essence = repr((network.layout, steps, [len(run.poses) for run in runs]))
-    progress = Progress(progress_file, essence)
-    if first := progress.first_step:
-        network.load_state_dict(progress.state["network"])
-        optimiser.load_state_dict(progress.state["optimiser"])
-    bar = trange(first, steps, initial=first, total=steps, disable=rank() > 0, mininterval=1)
-    for step in bar:
+
+    def loss_at(step: int) -> Tensor:
         clips, motions = draw_clips(runs, np.random.default_rng([rank(), step]))
-        loss = motion_loss(network(clips.to(device)), motions.to(device))
-        learner.take(learner.gradients(loss), step)
-        bar.set_postfix(loss=loss.item(), refresh=False)
-        if progress.is_due(last=step + 1 == steps):
-            progress.save(step + 1, network=network.state_dict(), optimiser=optimiser.state_dict())
+        device = network.head.weight.device
+        return motion_loss(network(clips.to(device)), motions.to(device))
+
+    rate = LEARNING_RATE / (8 * network.layout.width) ** 0.5
+    optimiser = ScheduledOptimiser(network.parameters(), steps, rate, decay_share=0.6)
+    recipe = repr((network.layout, steps, [len(run.poses) for run in runs]))
+    minimise(loss_at, network, optimiser, Progress(progress_file, recipe))

@@ -1,7 +1,9 @@
-"""Unpaired clips: three consecutive stereo pairs of one domain, with their optical flow."""
+"""Unpaired clips: three consecutive frames of one domain, with their optical flow."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.image import Image
+from mfgan_ros.image import Image, as_pair, eyes_of
 from mfgan_ros.image.bit_depth import BitDepth
 from mfgan_ros.image.colour import luminance
 from mfgan_ros.image.flow import Window, flow_within
@@ -29,6 +31,7 @@ CLIP_FRAMES = 3
 STILLS_SHARE = 0.25  # of the night clips, when there are real night stills
 SIZE_MULTIPLE_PX = 16
 HELD_OUT_DARKNESS = 100
+FINGERPRINT_ROWS = 64  # one in so many
 FLOW_FILES = "left", "right", "stereo"
 
 
@@ -38,7 +41,10 @@ class Video(NamedTuple):
 
 
 class FrameCache:
-    """One recording, decoded once into a grey file on disk so that memory stays flat."""
+    """One recording, decoded once into a grey file on disk so that memory stays flat.
+
+    `pairs` is (frames, eyes, height, width), with one eye or two.
+    """
 
     def __init__(
         self, footage: Footage, root: Path, size: tuple[int, int] | None, store: Path
@@ -50,14 +56,14 @@ class FrameCache:
         if "models" in options:
             options["models"] = str(root / str(options["models"]))
         recording = open_recording(root / footage.path, **options)
-        self._calibration = None if size else recording.calibration
+        self._calibration, self._rig = None if size else recording.calibration, recording.rig
         self.stamps: list[float] = []
         self._names: list[str] = []
         to_bytes, shapes = BitDepth(), set()
         with store.open("wb") as file:
             frames = tqdm(recording.frames(), "reading", len(recording), leave=False, disable=None)
             for left, right, stamp_ns, name in frames:
-                for eye in map(luminance, to_bytes(left, right)):
+                for eye in map(luminance, eyes_of(*to_bytes(left, right))):
                     eye = cv2.resize(eye, size, interpolation=cv2.INTER_AREA) if size else eye
                     shapes.add(eye.shape)
                     file.write(eye.tobytes())
@@ -65,15 +71,17 @@ class FrameCache:
                 self._names.append(name)
         if len(shapes) != 1:
             raise MfganError(f"{footage.path} has {len(shapes)} image sizes; training needs one")
-        self.pairs = np.memmap(store, np.uint8, "r", shape=(len(self.stamps), 2, *shapes.pop()))
+        self.pairs = np.memmap(store, np.uint8, "r").reshape(len(self.stamps), -1, *shapes.pop())
         self.held_out_from = min(held_out_from(len(self.pairs)), len(self.pairs) - 2 * CLIP_FRAMES)
-        self.clip_ends = [
-            end
-            for end in range(CLIP_FRAMES - 1, self.held_out_from)
-            if all(continues(*self.stamps[at - 1 : at + 1]) for at in (end - 1, end))
-        ]
-        if not self.clip_ends:
-            raise MfganError(f"{footage.path} is too short: training needs nine consecutive pairs")
+
+    def is_unbroken(self, first: int, stop: int) -> bool:
+        return all(continues(*both) for both in pairwise(self.stamps[first:stop]))
+
+    def clip_ends(self) -> list[int]:
+        ends = range(CLIP_FRAMES - 1, self.held_out_from)
+        if usable := [end for end in ends if self.is_unbroken(end + 1 - CLIP_FRAMES, end + 1)]:
+            return usable
+        raise MfganError(f"{self.footage.path} is too short: training needs nine frames in a row")
 
     def held_out(self) -> Recording:
         """The end of the recording, which training never sees."""
@@ -81,19 +89,28 @@ class FrameCache:
 
         def frames() -> Iterator[StereoFrame]:
             for at in indices:
-                left, right = np.array(self.pairs[at])
+                left, right = as_pair(np.array(self.pairs[at]))
                 yield StereoFrame(left, right, round(self.stamps[at] * 1e9), self._names[at])
 
-        recording = Recording(self.footage.path, frames, len(indices), self._calibration)
+        recording = Recording(
+            self.footage.path, frames, len(indices), self._calibration, rig=self._rig
+        )
         return darkened(recording, HELD_OUT_DARKNESS) if self.footage.simulate_night else recording
 
     def flows(self, end: int, window: Window) -> Image:
-        """(3, 3, height, width): the left eye's temporal flow, the right's, and the stereo flow."""
-        (previous_left, previous_right), (left, right) = self.pairs[end - 1 : end + 1]
-        if self.footage.flow:
-            return np.stack([self._read_flow(end, kind, window) for kind in FLOW_FILES])
-        views = (left, previous_left), (right, previous_right), (left, right)
-        return np.stack([_estimate_flow(source, target, window) for source, target in views])
+        """(3, 3, height, width): the left eye's temporal flow, the right's, and the stereo flow.
+
+        One camera has only the first. The other two are valid nowhere.
+        """
+        previous, current = self.pairs[end - 1 : end + 1]
+        views = [*zip(current, previous, strict=True), *pairwise(current)]
+        flows = [
+            self._read_flow(end, kind, window)
+            if self.footage.flow
+            else _estimate_flow(*view, window)
+            for kind, view in zip(FLOW_FILES, views, strict=False)
+        ]
+        return np.stack(flows + [np.zeros_like(flows[0])] * (len(FLOW_FILES) - len(flows)))
 
     def _read_flow(self, end: int, kind: str, window: Window) -> Image:
         path = self._flow_folder / f"{self._names[end]}_{kind}.flo"
@@ -112,7 +129,7 @@ class Domain:
         self, caches: Sequence[FrameCache], stills: Sequence[Image], seed: Sequence[int]
     ) -> None:
         self.caches, self._stills, self._seed = caches, stills, seed
-        self._clips = [(cache, end) for cache in caches for end in cache.clip_ends]
+        self._clips = [(cache, end) for cache in caches for end in cache.clip_ends()]
 
     def __len__(self) -> int:
         return len(self._clips)
@@ -139,9 +156,25 @@ class Domain:
         cache, end = self._clips[order[place]]
         window = rows, columns = random_window(cache.pairs.shape[2:], width, height, rng)
         pairs = cache.pairs[end + 1 - CLIP_FRAMES : end + 1, :, rows, columns]
+        pairs = pairs[:, [0, -1]]  # one camera fills both places in a batch
         if cache.footage.simulate_night:
             pairs = _darkened(pairs, night.headlights(*cache.pairs.shape[2:])[window], rng)
         return pairs, cache.flows(end, window)
+
+
+def cached(
+    footage: Sequence[Footage], root: Path, size: tuple[int, int] | None, store: Path
+) -> list[FrameCache]:
+    return [
+        FrameCache(part, root, size, store.with_suffix(f".{n}")) for n, part in enumerate(footage)
+    ]
+
+
+def fingerprint(images: Iterable[Image]) -> str:
+    digest = hashlib.sha256()
+    for image in images:
+        digest.update(image[..., ::FINGERPRINT_ROWS, :].tobytes())
+    return digest.hexdigest()
 
 
 def _darkened(pairs: Image, beam: Image, rng: Rng) -> Image:

@@ -7,7 +7,6 @@ import torch
 from pydantic import ValidationError
 from torch import distributed
 from torch.utils.tensorboard import SummaryWriter
-from tqdm import trange
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.model.networks.checkpoint import load_generator, save_generator
@@ -29,9 +28,8 @@ def train(generator: Generator, recipe: Recipe, data: TrainingData, folder: Path
         trainer = Trainer(generator, recipe, stage, data, seed=[recipe.seed, number, rank()])
         # Later stages may be edited or added without losing the earlier ones.
         so_far = recipe.model_copy(update={"stages": recipe.stages[:number]})
-        _run_stage(
-            trainer, _essence(so_far), data.fingerprint(stage.weights), folder / f"stage{number}"
-        )
+        images = data.fingerprint(stage.weights)
+        _run_stage(trainer, _as_stored(so_far), images, folder / f"stage{number}")
     return generator
 
 
@@ -41,25 +39,15 @@ def began_with_light(folder: Path) -> bool:
     return path.exists() and "to_day.analyse.weight" in read_progress(path)["trainer"]["networks"]
 
 
-def _run_stage(trainer: Trainer, essence: str, images: str, folder: Path) -> None:
-    progress = Progress(folder / "progress.pt", essence, _same_essence)
+def _run_stage(trainer: Trainer, recipe: str, images: str, folder: Path) -> None:
+    progress = Progress(folder / "progress.pt", recipe, images, _same_recipe)
     first, leads, best = progress.first_step, rank() == 0, folder / "best.safetensors"
-    if progress.state.get("images", images) != images:
-        raise MfganError(f"{folder} was trained on other images; check --data, or change --output")
     if first:
         trainer.restore(progress.state["trainer"])
     else:
         trainer.calibrate()
     log = SummaryWriter(folder, purge_step=first + 1) if leads else None
-    steps = trange(
-        first,
-        trainer.steps,
-        initial=first,
-        total=trainer.steps,
-        desc=folder.name,
-        disable=not leads,
-        mininterval=1,
-    )
+    steps = progress.remaining(trainer.steps, folder.name)
     logs_to_a_validation = max(1, trainer.steps // (VALIDATIONS * LOG_EVERY_STEPS))
     for step in steps:
         terms = trainer.step(step)
@@ -78,7 +66,7 @@ def _run_stage(trainer: Trainer, essence: str, images: str, folder: Path) -> Non
             if trainer.stage.weights.supervised:
                 steps.set_postfix(validation=progress.best_error)
         if saves:
-            progress.save(done, trainer=trainer.state(), images=images)
+            progress.save(done, trainer=trainer.state())
     if log:
         log.close()
     _start_from(best, trainer.to_day)
@@ -106,15 +94,15 @@ def _start_from(path: Path, generator: Generator) -> None:
         distributed.broadcast(tensor, 0)
 
 
-def _essence(recipe: Recipe) -> str:
+def _as_stored(recipe: Recipe) -> str:
     """What a run depends on, defaults included. Footage is nothing to stages that never read it."""
     unpaired = any(stage.weights.unpaired for stage in recipe.stages)
     footage = {"night", "day", "night_stills", "critic_width"}
     return recipe.model_dump_json(exclude=set() if unpaired or not recipe.stills else footage)
 
 
-def _same_essence(stored: str, current: str) -> bool:
-    """A key that the stored one lacks, such as one that was added since, counts as its default."""
+def _same_recipe(stored: str, current: str) -> bool:
+    """Release 0.1.0 stored no `recurrent_frames`, so a missing key counts as its default."""
     try:
         one, other = (Recipe.model_validate_json(text).model_dump() for text in (stored, current))
     except ValidationError:

@@ -38,7 +38,7 @@ class Stills(Section):
 
 
 class Footage(Section):
-    """Stereo video of one domain, in any layout that `mfgan enhance` reads."""
+    """Video of one domain, in any layout that `mfgan enhance` reads."""
 
     path: str
     options: dict[str, str | float | int | bool] = {}  # start, end, crop, models, ...

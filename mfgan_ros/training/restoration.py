@@ -1,5 +1,7 @@
 """The recurrent generator's supervised terms: the scene, its flow and its noise, at half size."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -15,25 +17,45 @@ DESCRIPTOR_OFFSETS = (0, 2), (2, 0), (3, 3), (4, -4)  # half-size pixels
 FAINTEST = 0.03  # grey levels
 
 
-def supervised(generator: Recurrent, clips: Clips) -> tuple[dict[str, Tensor], Tensor]:
-    """The terms, and the last restored pair in 0..1."""
-    steps = list(generator.unrolled(generator.restore, clips.noisy / 255, clips.dt))
+class Unrolled(NamedTuple):
+    """Each is (time * batch * eyes, channels, rows, columns), and the first three are flat."""
+
+    scene: Tensor
+    mean: Tensor
+    new: Tensor
+    noise: Tensor
+    flows: list[Tensor]  # coarse, then fine
+
+
+def unroll(generator: Recurrent, noisy: Tensor, dt: Tensor) -> Unrolled:
+    steps = list(generator.unrolled(generator.restore, noisy / 255, dt))
     lighting, detail, noise, new = map(torch.cat, zip(*(step.scene for step in steps), strict=True))
-    scene, new = flat(lighting + detail), flat(new)
     mean = torch.cat([step.state["mean"] for step in steps])
-    clean = functional.avg_pool2d(clips.target.float().flatten(0, 2)[:, None], 2)
-    # An error that a tracker would notice: it grows with the input's noise, and with brightness.
-    unit = 0.25 * (new - clean).abs().mean((2, 3), keepdim=True) + 0.01 * clean + 0.15
-    error = (scene - clean) / unit
     flows = [torch.cat(level) for level in zip(*(step.flows for step in steps), strict=True)]
+    return Unrolled(flat(lighting + detail), mean, flat(new), noise, flows)
+
+
+def scene_error(found: Unrolled, clean: Tensor) -> tuple[Tensor, Tensor]:
+    """The loss, and each pixel's error."""
+    # An error that a tracker would notice: it grows with the input's noise, and with brightness.
+    unit = 0.25 * (found.new - clean).abs().mean((2, 3), keepdim=True) + 0.01 * clean + 0.15
+    error = (found.scene - clean) / unit
     total = (
         _size(_smoothed(error))
         + 0.2 * _size(error)
-        + MEAN_SHARE * _size(_smoothed((mean - clean) / unit))
-        + DESCRIPTOR_SHARE * _descriptor_error(scene, clean, unit)
-        + FLOW_SHARE * _flow_error(flows, clips, clean)
-        + NOISE_SHARE * _noise_error(noise, torch.cat([new, mean], 1).detach() - clean)
+        + MEAN_SHARE * _size(_smoothed((found.mean - clean) / unit))
+        + DESCRIPTOR_SHARE * _descriptor_error(found.scene, clean, unit)
     )
+    return total, error
+
+
+def supervised(generator: Recurrent, clips: Clips) -> tuple[dict[str, Tensor], Tensor]:
+    """The terms, and the last restored pair in 0..1."""
+    found = scene, mean, new, noise, flows = unroll(generator, clips.noisy, clips.dt)
+    clean = functional.avg_pool2d(clips.target.float().flatten(0, 2)[:, None], 2)
+    total, error = scene_error(found, clean)
+    total = total + FLOW_SHARE * _flow_error(flows, clips, clean)
+    total = total + NOISE_SHARE * _noise_error(noise, torch.cat([new, mean], 1).detach() - clean)
     terms = {
         "supervised": total,
         "grid": losses.grid_pattern(error.clamp(-2, 2), torch.zeros_like(error)),

@@ -45,16 +45,17 @@ class Trainer:
         epoch = max(1, len(data.night) // (stage.batch * processes))
         self.steps = stage.steps or epoch * (stage.epochs or 0)
         self.networks = nn.ModuleDict({"to_day": to_day})
-        learners = [list(to_day.parameters())]
+        groups = [list(to_day.parameters())]  # the generators' weights, then any critics'
         if stage.weights.unpaired:
             self._to_night = _toward_night(to_day)
             self._critics = nn.ModuleList(PatchCritic(recipe.critic_width) for _ in range(2))
             self.networks.update({"to_night": self._to_night, "critics": self._critics})
-            learners = [[*learners[0], *self._to_night.parameters()], [*self._critics.parameters()]]
+            groups = [[*groups[0], *self._to_night.parameters()], [*self._critics.parameters()]]
         self.networks.to(self._device)
-        self._learners = [
-            ScheduledOptimiser(parameters, stage, self.steps) for parameters in learners
-        ]
+        schedule = self.steps, stage.learning_rate, stage.decay_share, stage.optimiser == "muon"
+        momentum = 0.5 if stage.weights.unpaired else 0.9
+        self.optimisers = [ScheduledOptimiser(group, *schedule, momentum) for group in groups]
+        self._optimiser_parts = [part for each in self.optimisers for part in each.parts]
         self._replayed: Replayed[tuple[Any, ...]] | None = None
         self.samples: dict[str, Tensor] = {}  # the last step's images, input beside output
 
@@ -75,13 +76,13 @@ class Trainer:
             groups, judged, gradients = self._replayed(clips or ())
         else:
             groups, judged, gradients = self._learn(clips, step)
-        self._learners[0].take(gradients, step)
+        self.optimisers[0].step(gradients, step)
         if judged:
             with self._mixed_precision():
                 groups["critic"] = {name: objectives.criticism(*judged[name]) for name in judged}
             critics_loss = self.stage.weights.adversarial * sum(groups["critic"].values())
-            learner = self._learners[1]
-            learner.take(learner.gradients(torch.as_tensor(critics_loss)), step)
+            optimiser = self.optimisers[1]
+            optimiser.step(optimiser.gradients(torch.as_tensor(critics_loss)), step)
         return {f"{g}/{name}": term.detach() for g in groups for name, term in groups[g].items()}
 
     @torch.no_grad()
@@ -91,12 +92,12 @@ class Trainer:
         return float(torch.stack([each["supervised"] for each in terms]).mean())
 
     def state(self) -> dict[str, Any]:
-        optimisers = [optimiser.state_dict() for optimiser in self._optimisers()]
+        optimisers = [optimiser.state_dict() for optimiser in self._optimiser_parts]
         return {"networks": self.networks.state_dict(), "optimisers": optimisers}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.networks.load_state_dict(state["networks"])
-        for optimiser, saved in zip(self._optimisers(), state["optimisers"], strict=True):
+        for optimiser, saved in zip(self._optimiser_parts, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         use_int8(self.to_day, self.stage.int8)
 
@@ -107,7 +108,7 @@ class Trainer:
         """What `_generator_terms` gives, and the generators' gradients."""
         groups, judged = self._generator_terms(clips, step)
         total = sum(objectives.weighted(terms, self.stage.weights) for terms in groups.values())
-        return groups, judged, self._learners[0].gradients(torch.as_tensor(total))
+        return groups, judged, self.optimisers[0].gradients(torch.as_tensor(total))
 
     def _generator_terms(
         self, clips: Clips | None, step: int
@@ -139,9 +140,6 @@ class Trainer:
             made = list(pool.map(clips.__getitem__, range(VALIDATION_CLIPS)))
         size = self.stage.simulated_batch
         return [self._on_device(joined(made[n : n + size])) for n in range(0, len(made), size)]
-
-    def _optimisers(self) -> list[torch.optim.Optimizer]:
-        return [optimiser for learner in self._learners for optimiser in learner.optimisers]
 
     def _on_device(self, batch: Any) -> Any:
         return tree_map(lambda tensor: tensor.to(self._device), batch)

@@ -1,9 +1,11 @@
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 import pytest
 import torch
 from made_drives import showing, turn, turn_pairs, without_motion
+from scipy.spatial.transform import Rotation
 
 from benchmarks.odometry import mean_motion
 from mfgan_ros.errors import MfganError
@@ -12,7 +14,7 @@ from mfgan_ros.geometry.trajectory import Trajectory, rigid
 from mfgan_ros.odometry import run_odometry
 from mfgan_ros.odometry.deepvo import DeepVo
 from mfgan_ros.odometry.deepvo.frames import Shrink
-from mfgan_ros.odometry.deepvo.network import Layout, Network, motion_loss
+from mfgan_ros.odometry.deepvo.network import CLIP_FRAMES, Layout, Network, motion_loss
 from mfgan_ros.odometry.deepvo.weights import load_network, save_network
 from mfgan_ros.recordings import StereoFrame
 from mfgan_ros.recordings.rendered import RenderedDrive
@@ -120,6 +122,24 @@ def test_saliency_is_a_second_channel_that_the_weights_remember(tmp_path):
     assert saliency.std() > 10 and not np.array_equal(grey, saliency)
     save_network(new_network(layout), path)
     assert run_odometry(DeepVo(path), showing(turn_pairs()[:2])).tracked.all()
+
+
+def test_the_track_chains_what_the_network_makes_of_the_left_eyes_clip(tmp_path):
+    pairs = turn_pairs()[:CLIP_FRAMES]
+    clip = np.stack(
+        [Shrink(TINY)(frame) for frame in showing([[left] * 2 for left, _ in pairs]).frames()]
+    )
+    network = new_network().eval()
+    with torch.no_grad():
+        network.head.weight *= 100  # so that an untrained network's motions are large, and differ
+        for layer in network.encoder:
+            if isinstance(layer, torch.nn.Conv2d):
+                layer.weight *= 3
+        motions = network(torch.from_numpy(clip)[None])[0].double().numpy()
+    save_network(network, tmp_path / "untrained")
+    steps = rigid(Rotation.from_rotvec(motions[:, 3:]).as_matrix(), motions[:, :3])
+    track = run_odometry(DeepVo(tmp_path / "untrained"), showing(pairs))
+    assert np.allclose(track.trajectory.poses[1:], list(accumulate(steps, np.matmul)), atol=0.01)
 
 
 def test_damaged_weights_are_refused(weights, tmp_path):

@@ -71,6 +71,48 @@ def test_a_temporal_weight_that_would_do_nothing_is_refused(generator, frames):
         SimulatedClips([ImageSet(day_pair())], stage, [0], generator())
 
 
+def test_the_critic_wants_real_at_one_and_fake_at_zero_and_teaches_the_generator_nothing():
+    real, fake = torch.tensor([0.9], requires_grad=True), torch.tensor([0.3], requires_grad=True)
+    loss = objectives.criticism(lambda verdicts: verdicts, real, fake)
+    loss.backward()
+    assert loss.item() == pytest.approx(0.1**2 + 0.3**2) and fake.grad is None
+
+
+def test_terms_add_up_by_their_weights():
+    terms = {"cycle": torch.tensor(2.0), "stereo": torch.tensor(5.0)}
+    assert objectives.weighted(terms, Weights(cycle=10, stereo=3, temporal=7)) == 35
+
+
+def test_the_cycle_is_free_only_if_it_returns_the_last_pair_and_fools_the_critic():
+    def inverted(pairs, first):
+        return 1 - pairs[first:]
+
+    pairs = torch.stack([PAIR.roll(-2 * time, -1) for time in range(3)])
+    flows = Flows(flow(2.0, 0.0).expand(1, 2, -1, -1, -1), flow(0.0, 0.0)[None])
+    terms, fake = objectives.cycle(inverted, inverted, torch.ones_like, Video(pairs, flows))
+    assert torch.equal(fake, 1 - pairs[2])
+    assert max(terms["adversarial"], terms["cycle"], terms["temporal"]) < 0.02 < terms["stereo"]
+    terms, _ = objectives.cycle(
+        inverted, lambda x, first: x[first:], torch.zeros_like, Video(pairs, flows)
+    )
+    assert terms["adversarial"] == 1 and terms["cycle"] > 0.2
+
+
+def test_each_frame_is_supervised_by_its_own_target():
+    stage = Stage(weights=Weights(supervised=1), steps=1, simulated_frames=3, simulated_crop_px=32)
+    clips = SimulatedClips([ImageSet(day_pair())], stage, [0], Light())[0]
+
+    def error(output):
+        return objectives.supervised(lambda _, first: output[first:] / 255, clips)[0]["supervised"]
+
+    target = clips.target.float()
+    assert (
+        error(target)
+        < 0.002
+        < min(error(clips.noisy), error(target.flip(2)), error(target.roll(1, 0)))
+    )
+
+
 def test_fake_that_is_darker_than_black_leaves_the_cycle_finite():
     def there(pairs, first):
         return torch.full_like(pairs[first:], -0.05)

@@ -22,8 +22,9 @@ def test_the_papers_recipes_have_its_numbers(name, temporal, stereo):
     (stage,) = recipe.stages
     assert (recipe.generator, recipe.size, stage.batch) == ("resnet", (320, 192), 1)
     assert stage.weights == Weights(adversarial=1, cycle=10, temporal=temporal, stereo=stereo)
-    learner = ScheduledOptimiser([torch.nn.Parameter(torch.ones(1))], stage, steps=stage.epochs)
-    rates = [learner.learning_rate(epoch) for epoch in (0, 10, 12.5, 15)]
+    weights = [torch.nn.Parameter(torch.ones(1))]
+    optimiser = ScheduledOptimiser(weights, stage.epochs, stage.learning_rate, stage.decay_share)
+    rates = [optimiser.learning_rate(epoch) for epoch in (0, 10, 12.5, 15)]
     assert rates == pytest.approx([2e-4, 2e-4, 1e-4, 0])
 
 

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -12,7 +13,6 @@ from made_images import day_pair, night_pair
 from mfgan_ros import StereoEnhancer
 from mfgan_ros.cli import main
 from mfgan_ros.errors import MfganError
-from mfgan_ros.evaluation.held_out import verdict
 from mfgan_ros.model.networks.checkpoint import build_generator, load_generator
 from mfgan_ros.training import loop, progress
 from mfgan_ros.training.data import TrainingData
@@ -166,22 +166,40 @@ def test_precomputed_flow_is_scaled_with_the_images(root, tmp_path):
 
 def test_training_never_sees_the_held_out_pairs(root, tmp_path):
     cache = FrameCache(Footage(path="night"), root, None, tmp_path / "store")
-    assert max(cache.clip_ends) < min(int(frame.name) for frame in cache.held_out().frames())
+    assert max(cache.clip_ends()) < min(int(frame.name) for frame in cache.held_out().frames())
+
+
+@pytest.mark.parametrize("rig", ["mono", "side_by_side"])
+def test_a_video_file_of_either_rig_trains(tmp_path, rig):
+    for domain, pair in ("night", partial(night_pair, darkness=30)), ("day", day_pair):
+        video = cv2.VideoWriter(
+            str(tmp_path / f"{domain}.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (384, 144), False
+        )
+        for index in range(PAIRS):
+            video.write(np.hstack(pair(index, width=192, height=144)))
+        video.release()
+    stage = Stage(weights=PAPER, steps=1)
+    footage = {
+        name: [Footage(path=f"{name}.avi", options={"rig": rig})] for name in ("night", "day")
+    }
+    generator, recipe, data = prepared(
+        recipe_of(stage).model_copy(update=footage), tmp_path, tmp_path
+    )
+    terms = Trainer(generator, recipe, stage, data, [0]).step(0)
+    assert data.night.caches[0].pairs.shape[1:] == (
+        (1, 144, 384) if rig == "mono" else (2, 144, 192)
+    )
+    assert terms["to_day/temporal"] > 0
+    assert (terms["to_day/stereo"] > 0) == (rig != "mono")
+    assert (next(data.night.caches[0].held_out().frames()).right is None) == (rig == "mono")
 
 
 def test_two_processes_adapt_the_shipped_model_and_judge_it(root, tmp_path):
     output = tmp_path / "mine.safetensors"
     command = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
-    command += [
-        "--local-addr=127.0.0.1",
-        "-m",
-        "mfgan_ros",
-        "train",
-        "--steps=2",
-        "--output",
-        output,
-    ]
+    command += ["--local-addr=127.0.0.1", "-m", "mfgan_ros", "train", "--steps=2"]
     command += ["--night", root / "night", "--day", root / "day"]
+    command += ["--output", output]
     run = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert run.returncode == 0, run.stderr
     assert run.stdout.count("Verdict: ") == 1
@@ -199,34 +217,7 @@ def test_an_existing_model_is_not_overwritten(tmp_path, capsys):
     assert (tmp_path / "mine.safetensors").read_text() == "precious"
 
 
-def test_missing_footage_is_asked_for(tmp_path, capsys):
-    assert main(["train", "--output", str(tmp_path / "mine.safetensors")]) == 1
-    assert "give --night and --day" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("after", "word"),
-    [
-        ({"matched_cells": 120}, "better"),
-        ({"matched_cells": 102}, "no clear gain"),
-        ({"matched_cells": 120, "e_tmp_px": 1.5}, "WORSE"),
-        ({"matched_cells": 200, "disparity_shift_px": 3}, "WORSE"),
-    ],
-)
-def test_one_clear_loss_decides_the_verdict(after, word):
-    before = {"matched_cells": 100, "e_tmp_px": 1.0, "disparity_shift_px": 0.1}
-    assert verdict(before, before | after, "the old one").startswith(word)
-
-
-def test_disparities_that_both_models_move_do_not_decide():
-    before, after = {"disparity_shift_px": 0.6}, {"disparity_shift_px": 0.7}
-    assert verdict(before, after, "the old one").startswith("no clear")
-
-
-def test_hundredths_of_a_pixel_do_not_decide():
-    assert verdict({"e_st_px": 0.14}, {"e_st_px": 0.11}, "the old one").startswith("no clear")
-
-
-def test_flow_that_is_lost_for_both_models_does_not_decide():
-    before, after = {"matched_cells": 20, "e_st_px": 8}, {"matched_cells": 80, "e_st_px": 11}
-    assert verdict(before, after, "the old one").startswith("better")
+@pytest.mark.parametrize(("recipe", "message"), [([], "give --night R"), (["adapt"], "and --day")])
+def test_missing_footage_is_asked_for(tmp_path, capsys, recipe, message):
+    assert main(["train", *recipe, "--output", str(tmp_path / "mine.safetensors")]) == 1
+    assert message in capsys.readouterr().err

@@ -1,0 +1,112 @@
+"""Adapts the recurrent model to one camera from its night footage alone."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from mfgan_ros.errors import MfganError
+from mfgan_ros.evaluation import held_out
+from mfgan_ros.evaluation.held_out import STARTING_MODEL, Trial, measure_model
+from mfgan_ros.model.files import PRECISIONS, digest, export_path
+from mfgan_ros.model.networks.checkpoint import load_generator, save_generator
+from mfgan_ros.model.networks.export import export_all
+from mfgan_ros.model.networks.recurrent import Recurrent
+from mfgan_ros.storage.files import staged
+from mfgan_ros.training.adaptation.fixed_pattern import measure_pattern, with_pattern
+from mfgan_ros.training.adaptation.neighbours import align_neighbours, neighbour_loss
+from mfgan_ros.training.adaptation.segments import Segment, choose_segments
+from mfgan_ros.training.adaptation.trimming import trim_look
+from mfgan_ros.training.footage import FrameCache, fingerprint
+from mfgan_ros.training.optimisers import ScheduledOptimiser
+from mfgan_ros.training.progress import Progress, minimise
+
+STEPS, LEARNING_RATE, DECAY_SHARE = 400, 1e-3, 0.6
+SEARCH_SAMPLES, VERDICT_SAMPLES = 8, 16  # places at which matches are counted
+LEAST_CHANGE_SHARE = 0.05
+
+logger = logging.getLogger(__name__)
+
+
+class Adapted(NamedTuple):
+    model: Path | None  # None unless it is clearly better than the starting one
+    text: str  # a table and a verdict
+
+
+def adapt(start: Path, caches: Sequence[FrameCache], steps: int, folder: Path) -> Adapted:
+    """Make two candidates in `folder`, and judge them on frames that neither has learned from."""
+    generator = load_generator(start)
+    if not isinstance(generator, Recurrent):
+        raise MfganError(f"{start} is not a recurrent model, so adapting it needs --day too")
+    training, unseen = choose_segments(caches, generator)
+    images = fingerprint(segment.frames for segment in training + unseen)
+    progress = Progress(folder / "progress.pt", repr((digest(start), steps, LEARNING_RATE)), images)
+    trials = _trials(training, SEARCH_SAMPLES)
+    rival = measure_model(start, trials)
+    # Where there is little noise to learn, the starting network with a new look can be the better.
+    retrained, trimmed = folder / "retrained.safetensors", folder / "trimmed.safetensors"
+    for path in retrained, trimmed:
+        if not path.exists():
+            logger.info("Making the %s model", path.stem)
+            candidate = deepcopy(generator)
+            if path == retrained:
+                candidate = learn_noise(candidate, training, steps, progress)
+            trim_look(candidate, trials, rival)
+            save_generator(candidate, path)
+        export_all(path)
+    return judge(start, [retrained, trimmed], unseen)
+
+
+def learn_noise(
+    generator: Recurrent, segments: Sequence[Segment], steps: int, progress: Progress
+) -> Recurrent:
+    """Train the denoiser in place, and measure the fixed pattern. The 8-bit ranges stay."""
+    neighbours = [align_neighbours(generator, each) for each in tqdm(segments, "aligning")]
+    generator.motion.requires_grad_(False)  # the loss has no say in the flow
+    weights = [weight for weight in generator.parameters() if weight.requires_grad]
+    optimiser = ScheduledOptimiser(weights, steps, LEARNING_RATE, DECAY_SHARE, muon=True)
+    minimise(partial(neighbour_loss, generator, neighbours), generator, optimiser, progress)
+    if (pattern := measure_pattern(neighbours)) is None:
+        return generator
+    logger.info("The fixed pattern is %.2f grey levels; exporting it takes minutes", pattern.std())
+    return with_pattern(generator, pattern)
+
+
+def judge(start: Path, candidates: Sequence[Path], segments: Sequence[Segment]) -> Adapted:
+    """The one with most true matches, of those that clearly gain some and clearly lose nothing."""
+    trials = _trials(segments, VERDICT_SAMPLES)
+    before = measure_model(start, trials)
+    found = {path: measure_model(path, trials) for path in tqdm(candidates, "judging")}
+    changes = {path: held_out.changes(before, found[path], LEAST_CHANGE_SHARE) for path in found}
+    better = [
+        path for path, (gains, lost) in changes.items() if "true matches" in gains and not lost
+    ]
+    best = max(better or candidates, key=lambda path: found[path]["true_matches"])
+    if better:
+        ratio = found[best]["true_matches"] / max(1, before["true_matches"])
+        answer = f"better than {STARTING_MODEL}, with {ratio:.2f} times its true matches"
+        answer += f" ({best.stem}). Confirm with: mfgan evaluate"
+    else:
+        fault = f"worse in {', '.join(changes[best][1])}" if changes[best][1] else "no clear gain"
+        answer = f"{fault}, so nothing is written. Keep {STARTING_MODEL}."
+    frames = sum(len(segment.frames) for segment in segments)
+    text = f"{held_out.table(before, found[best], frames, STARTING_MODEL)}\nVerdict: {answer}"
+    return Adapted(best if better else None, text)
+
+
+def copy_model(source: Path, target: Path) -> None:
+    """The very files that were judged."""
+    exports = [(export_path(source, each), export_path(target, each)) for each in PRECISIONS]
+    for old, new in *exports, (source, target):
+        if old.exists():
+            with staged(new) as draft:
+                shutil.copyfile(old, draft)
+
+
+def _trials(segments: Sequence[Segment], samples: int) -> list[Trial]:
+    return [segment.trial(-(-samples // len(segments))) for segment in segments]

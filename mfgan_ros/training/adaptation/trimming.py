@@ -1,0 +1,81 @@
+"""Searches the look's few values for the most true matches, which have no gradient to follow."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import product
+from math import log
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from mfgan_ros.evaluation.held_out import Measures, Trial, summed_up
+from mfgan_ros.image import Image
+from mfgan_ros.image.blocks import unpack
+from mfgan_ros.model.networks.look import TONE_VALUES, Restored, Trim
+from mfgan_ros.model.networks.recurrent import Recurrent
+from mfgan_ros.training.adaptation.segments import restored
+
+# The first step of each value, in the order that they are tried.
+STEPS = {
+    "faintness": 0.6,
+    "gain": 0.4,
+    "black": 3.0,
+    "contrast": 0.6,
+    "softening": 0.5,
+    "sharpness": 0.4,
+}
+ROUNDS = 1.0, 1.0, 0.5  # shares of those steps
+MOST_MOVES = 2  # of one value in a round
+LEAST_GAIN = 0.01  # a smaller one is the measure's own noise
+CELLS_WEIGHT, LOSS_WEIGHT = 0.25, 3.0
+EPIPOLAR_SLACK = 0.02
+
+View = tuple[Tensor, Restored, tuple[int, ...]]  # the blocks, the scene, and the image's size
+
+
+def trim_look(generator: Recurrent, trials: Sequence[Trial], rival: Measures) -> None:
+    """Coordinate search. The scenes are restored once, since the look has no effect on them."""
+    views = [trial.views(partial(_views, generator)) for trial in tqdm(trials, "restoring")]
+    trim = generator.look.trim[0]
+
+    @cache
+    def merit(values: tuple[float, ...]) -> float:
+        trim[:] = torch.tensor(values)
+        images = ([(_shown(generator, a), _shown(generator, b)) for a, b in each] for each in views)
+        return merit_of(summed_up(map(Trial.matches, trials, images)), rival)
+
+    best = tuple(trim.tolist())
+    for share, name in tqdm(list(product(ROUNDS, STEPS)), "trimming"):
+        for sign in 1, -1:
+            step = sign * share * STEPS[name] * (np.array(Trim._fields) == name)
+            before = best
+            for _ in range(MOST_MOVES):
+                moved = tuple((best + step).round(3).tolist())
+                if merit(moved) < merit(best) + LEAST_GAIN:
+                    break
+                best = moved
+            if best != before:
+                break
+    trim[:] = torch.tensor(best)
+
+
+def merit_of(found: Measures, rival: Measures) -> float:
+    """About the share of matches gained. The count alone rewards blur, and crowded corners."""
+    gains = {name: log((found[name] + 1) / (rival[name] + 1)) for name in found.keys() & rival}
+    cells, stereo = gains["matched_cells"], gains.get("stereo_matches", 0)
+    losses = min(0, cells) + min(0, stereo) - max(0, gains.get("epipolar_px", 0) - EPIPOLAR_SLACK)
+    return gains["true_matches"] + CELLS_WEIGHT * cells + LOSS_WEIGHT * losses
+
+
+def _views(generator: Recurrent, clip: Image, period_s: float) -> Iterator[View]:
+    for blocks, step in restored(generator, clip, period_s):
+        yield blocks.round().byte(), step.scene, clip.shape[2:]
+
+
+@torch.no_grad()
+def _shown(generator: Recurrent, view: View) -> list[Image]:
+    blocks, scene, size = view
+    levels, _ = generator.look(blocks, scene, torch.zeros(1, TONE_VALUES), torch.zeros(1, 1))
+    return [unpack(eye, *size) for eye in levels.clamp(0, 255).round().byte().contiguous().numpy()]
