@@ -17,14 +17,20 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
+from rclpy.executors import SingleThreadedExecutor
+from sensor_msgs.msg import CompressedImage, Image
 
-from benchmarks.graph import Rig, cpu_seconds, megabytes, message
+from benchmarks.graph import Rig, message
+from benchmarks.machine import cpu_seconds, megabytes
 from benchmarks.sizes import SIZES
 from mfgan_ros import StereoEnhancer
 from mfgan_ros.camera import encodings
 from mfgan_ros.evaluation.timing import night_pairs, time_side_by_side
 from mfgan_ros.odometry import OrbSlam3, run_odometry
 from mfgan_ros.recordings.rendered import RenderedDrive
+from mfgan_ros.ros.node import EnhancerNode
+from mfgan_ros.ros.session import ros_node
+from mfgan_ros.ros.spinning import spin
 
 RATE_HZ, MAX_LOSS = 16, 0.05
 PATIENT_MS = 60_000  # as a stall timeout: no pair is timed that the stand-in filter served
@@ -261,6 +267,48 @@ def failure() -> None:
             )
 
 
+def on_demand() -> None:
+    """Latency of the raw images at 16 Hz, as the compressed topics and the preview are read."""
+    print_header("Also subscribed", "Median ms", "p99 ms", "The node's CPU ms for a pair")
+    extras = {
+        "nothing": [],
+        "the preview": ["preview"],
+        "and both compressed eyes": ["left/image", "right/image"],
+    }
+    with node(stall_timeout_ms=PATIENT_MS) as rig:
+        for name, topics in extras.items():
+            for topic in topics:
+                rig.node.create_subscription(CompressedImage, f"enhanced/{topic}/compressed", id, 1)
+            run, (cpu, _) = warmed(rig, Camera(), RATE_HZ, 5), cpu_ms(rig, Camera(), RATE_HZ)
+            print_row(name, *(f"{ms:.1f}" for ms in (run.ms(50), run.ms(99), cpu)))
+
+
+def spinning() -> None:
+    """CPU ms to send and receive a small image, with the node's own loop and with rclpy's."""
+    print_header("Loop", "CPU ms")
+    print_row("ros/spinning.py", f"{echo_ms(spin):.2f}")
+    print_row("SingleThreadedExecutor", f"{echo_ms(spin_executor):.2f}")
+
+
+def spin_executor(node: Any, is_done: Callable[[], bool]) -> None:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not is_done():
+        executor.spin_once()
+
+
+def echo_ms(loop: Callable[[Any, Callable[[], bool]], None], count: int = 2000) -> float:
+    """On a node that has the real one's topics, services and timers."""
+    with ros_node("spinning") as node:
+        EnhancerNode(node, StereoEnhancer)
+        publisher, echoes = node.create_publisher(Image, "echo", 10), []
+        node.create_subscription(Image, "echo", lambda m: echoes.append(publisher.publish(m)), 10)
+        publisher.publish(message())
+        started = time.thread_time()
+        loop(node, lambda: len(echoes) >= count)
+        return 1e3 * (time.thread_time() - started) / count
+
+
 def footprint() -> None:
     """At 16 Hz from a camera that already runs. The targets are 2 s, 300 MB and no spinning."""
     columns = "Pair", "Threads", "First pair, s", "Dropped", "Filtered", "Cores", "Cores when idle"
@@ -293,7 +341,7 @@ def cores_used(pid: int, work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 if __name__ == "__main__":
-    every = latency, rate, cost, overload, competition, failure, footprint
+    every = latency, rate, cost, overload, competition, failure, on_demand, spinning, footprint
     measures = {measure.__name__: measure for measure in every}
     for name in sys.argv[1:] or measures:
         print(f"\n{name}: {measures[name].__doc__}\n")

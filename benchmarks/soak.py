@@ -19,7 +19,9 @@ from typing import Any
 from rclpy.qos import qos_profile_sensor_data
 from tqdm import trange
 
-from benchmarks.graph import BAD_HEADERS, Rig, RunQueueClock, busy_cpu, dark, megabytes, message
+from benchmarks.fake_camera import dark
+from benchmarks.graph import BAD_HEADERS, Rig, message
+from benchmarks.machine import RunQueueClock, busy_cpu, megabytes
 from mfgan_ros.camera import encodings
 from mfgan_ros.camera.pairing import LEFT, RIGHT
 from mfgan_ros.evaluation.score import score_track

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -21,9 +21,10 @@ from mfgan_ros.model.contract import Cues
 from mfgan_ros.model.files import find_model
 from mfgan_ros.model.runtimes import Stream
 from mfgan_ros.model.runtimes.choice import FASTEST_FIRST, Choice
-from mfgan_ros.settings import setting
+from mfgan_ros.settings import setting, validate
 
 Result = TypeVar("Result")
+Size = tuple[int, int, int]  # width, height and the number of eyes
 
 KEPT_SIZES = 3  # stay compiled, for a camera that switches between modes
 _WORTH_A_THREAD_BYTES = 2**19
@@ -54,13 +55,7 @@ class EnhancerSettings:
     )
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            name, value, limits = field.name, getattr(self, field.name), field.metadata
-            if value not in limits.get("choices", [value]):
-                raise MfganError(f"{name} is {value!r}; choose {', '.join(limits['choices'])}")
-            low, high = limits.get("range", (value, value))
-            if not low <= value <= high:
-                raise MfganError(f"{name} is {value}; it must be from {low} to {high}")
+        validate(self)
 
 
 class StereoEnhancer:
@@ -84,7 +79,7 @@ class StereoEnhancer:
         self._steady = look == "steady"
         self._to_bytes = BitDepth(input_bits)
         self._helper = None if threads == 1 else ThreadPoolExecutor(1)
-        self._streams: dict[tuple[int, int, int], Stream] = {}  # by size; the last is in use
+        self._streams: dict[Size, Stream] = {}  # by size; the last is in use
         self._last_stamp: float | None = None
 
     @property
@@ -100,23 +95,17 @@ class StereoEnhancer:
         self, left: Image, right: Right, stamp: float | None = None
     ) -> tuple[Image, Right]:
         """Enhance one pair with the features kept from the pairs before it. `stamp` is seconds."""
-        stream, bits = self.prepare(*_size_of(eyes_of(left, right))), self._to_bytes.bits
+        stream = self.prepare(*size_of(left, right))
         if not continues(self._last_stamp, stamp):  # a looped bag or a gap: the past would ghost
             self.reset()
-        pair = eyes_of(*self._to_bytes(left, right))
-        if bits != self._to_bytes.bits:  # the past is of another brightness
-            stream.reset()
-        self._for_each_eye(_write_blocks, (pair * 2)[: len(stream.pair)], stream.pair)
-        last = self._last_stamp
-        enhanced = self._step(stream, 0.0 if last is None or stamp is None else stamp - last)
-        self._last_stamp = stamp
-        if pair[0].ndim == 3 and not cv2.norm(enhanced.ravel(), stream.pair.ravel(), cv2.NORM_INF):
-            return as_pair(eye.copy() for eye in pair)  # unchanged, so all the colour is kept
-        return as_pair(self._for_each_eye(_read_blocks, pair, enhanced))
+        eyes = self._to_8_bits(left, right, stream)
+        self._write(eyes, stream)
+        enhanced = self._step(stream, stamp)
+        return as_pair(self._read(enhanced, eyes, stream))
 
     def frame(self, image: Image, stamp: float | None = None, side_by_side: bool = False) -> Image:
         """Enhance one camera's image, or one that holds both eyes. The result has its form."""
-        _size_of([image])
+        size_of(image, None)
         left, right = split(image) if side_by_side else (image, None)
         return join(*self(left, right, stamp))
 
@@ -139,28 +128,26 @@ class StereoEnhancer:
         if self._streams:
             next(reversed(self._streams.values())).reset()
 
-    def _open(self, size: tuple[int, int, int]) -> Stream:
+    def _open(self, size: Size) -> Stream:
         backend, stream = self.backend, self._runtime.open(*size)
         if backend != self.backend:  # `auto` has given up on the one that the others run on
             self._streams.clear()
         return stream
 
-    def _for_each_eye(
-        self, work: Callable[[Image, Image], Result], pair: Sequence[Image], blocks: Image
-    ) -> list[Result]:
-        """Large colour images get a thread each, which beats OpenCV's threads on each in turn."""
-        if (
-            self._helper
-            and pair[1:]
-            and pair[1].ndim == 3
-            and pair[1].size >= _WORTH_A_THREAD_BYTES
-        ):
-            with suppress(RuntimeError):  # executors refuse work once the main thread has ended
-                right = self._helper.submit(work, pair[1], blocks[1])
-                return [work(pair[0], blocks[0]), right.result()]
-        return list(map(work, pair, blocks))
+    def _to_8_bits(self, left: Image, right: Image | None, stream: Stream) -> Sequence[Image]:
+        bits = self._to_bytes.bits
+        eyes = eyes_of(*self._to_bytes(left, right))
+        if bits != self._to_bytes.bits:  # the past is of another brightness
+            stream.reset()
+        return eyes
 
-    def _step(self, stream: Stream, dt: float) -> Image:
+    def _write(self, eyes: Sequence[Image], stream: Stream) -> None:
+        """A model that only takes pairs gets one camera's image twice."""
+        self._for_each_eye(_write_blocks, [*eyes, *eyes][: len(stream.pair)], stream.pair)
+
+    def _step(self, stream: Stream, stamp: float | None) -> Image:
+        last, self._last_stamp = self._last_stamp, stamp
+        dt = 0.0 if last is None or stamp is None else stamp - last
         try:
             enhanced, healthy = stream.step(Cues(dt, self._steady))
         except (BackendError, RuntimeError) as error:
@@ -170,6 +157,22 @@ class StereoEnhancer:
             self.reset()
             raise BackendError(f"the {self.backend} backend computed values that are not finite")
         return enhanced
+
+    def _read(self, enhanced: Image, eyes: Sequence[Image], stream: Stream) -> list[Image]:
+        if eyes[0].ndim == 3 and not cv2.norm(enhanced.ravel(), stream.pair.ravel(), cv2.NORM_INF):
+            return [eye.copy() for eye in eyes]  # unchanged, so all the colour is kept
+        return self._for_each_eye(_read_blocks, eyes, enhanced)
+
+    def _for_each_eye(
+        self, work: Callable[[Image, Image], Result], pair: Sequence[Image], blocks: Image
+    ) -> list[Result]:
+        """Large colour images get a thread each, which beats OpenCV's threads on each in turn."""
+        is_large = len(pair) == 2 and pair[1].ndim == 3 and pair[1].size >= _WORTH_A_THREAD_BYTES
+        if self._helper and is_large:
+            with suppress(RuntimeError):  # executors refuse work once the main thread has ended
+                right = self._helper.submit(work, pair[1], blocks[1])
+                return [work(pair[0], blocks[0]), right.result()]
+        return list(map(work, pair, blocks))
 
 
 def _write_blocks(eye: Image, blocks: Image) -> None:
@@ -181,10 +184,10 @@ def _read_blocks(eye: Image, blocks: Image) -> Image:
     return grey if eye.ndim == 2 else recolour(grey, eye)
 
 
-def _size_of(eyes: Sequence[Image]) -> tuple[int, int, int]:
-    """The width, the height and the number of eyes."""
-    left, right = eyes[0], eyes[-1]
-    for name, eye in ("left", left), ("right", right):
+def size_of(left: Image, right: Image | None) -> Size:
+    """Raises if these are not images that can be enhanced together."""
+    eyes = eyes_of(left, right)
+    for name, eye in zip(("left", "right"), eyes, strict=False):
         if not isinstance(eye, np.ndarray):
             raise MfganError(f"the {name} image is {type(eye).__name__}, not a numpy array")
         if (
@@ -196,7 +199,7 @@ def _size_of(eyes: Sequence[Image]) -> tuple[int, int, int]:
                 f"the {name} image is {eye.dtype} of shape {eye.shape}; "
                 "give uint8 or uint16, as HxW grey or HxWx3 BGR"
             )
-    if left.shape[:2] != right.shape[:2]:
-        sizes = [f"{eye.shape[1]}x{eye.shape[0]}" for eye in (left, right)]
+    if left.shape[:2] != eyes[-1].shape[:2]:
+        sizes = [f"{eye.shape[1]}x{eye.shape[0]}" for eye in eyes]
         raise MfganError(f"the right image is {sizes[1]} but the left is {sizes[0]}")
     return left.shape[1], left.shape[0], len(eyes)

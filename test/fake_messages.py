@@ -1,25 +1,13 @@
 """Objects with the fields of image messages, for the code that needs no ROS."""
 
-import time
 from types import SimpleNamespace
 
 import cv2
-import numpy as np
 
+from benchmarks.fake_camera import dark, raw
+from benchmarks.machine import wait_until
 
-def raw(pixels, encoding, stamp_ns=0, **overrides):
-    pixels = np.ascontiguousarray(pixels)
-    sec, nanosec = divmod(stamp_ns, 10**9)
-    fields = {
-        "header": SimpleNamespace(stamp=SimpleNamespace(sec=sec, nanosec=nanosec)),
-        "encoding": encoding,
-        "height": pixels.shape[0],
-        "width": pixels.shape[1],
-        "step": pixels[0].nbytes,
-        "is_bigendian": 0,
-        "data": pixels.tobytes(),
-    }
-    return SimpleNamespace(**fields | overrides)
+__all__ = ["compress", "compressed", "dark", "raw", "wait_until"]
 
 
 def compress(image, codec="png"):
@@ -32,15 +20,3 @@ def compress(image, codec="png"):
 
 def compressed(data, format="jpeg"):
     return SimpleNamespace(format=format, data=bytes(data))
-
-
-def dark(width=64, height=48, channels=(), seed=0):
-    return np.random.default_rng(seed).integers(2, 30, (height, width, *channels), np.uint8)
-
-
-def wait_until(condition, step=lambda: time.sleep(0.002), timeout_s=30):
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        step()
-    return result

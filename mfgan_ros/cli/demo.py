@@ -5,9 +5,7 @@ import json
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-import cv2
 import numpy as np
 
 from mfgan_ros.camera import encodings
@@ -16,7 +14,7 @@ from mfgan_ros.cli.options import add_settings, read_settings
 from mfgan_ros.cli.outputs import add_force, output_file
 from mfgan_ros.enhancer import EnhancerSettings
 from mfgan_ros.errors import MfganError
-from mfgan_ros.image import Image
+from mfgan_ros.live.preview import before_and_after
 from mfgan_ros.model.files import find_model
 from mfgan_ros.recordings import InputOptions
 from mfgan_ros.recordings.darkened import darkened
@@ -51,13 +49,16 @@ def run(arguments: argparse.Namespace) -> None:
         tempfile.TemporaryDirectory() as scratch,
     ):
         path = Path(arguments.recording or _render_drive(Path(scratch, "drive"))).absolute()
-        length = len(open_input(path, arguments))
-        recorder = run_demo([str(path), *_play_options(arguments)], _parameters(arguments), length)
+        recording = open_input(path, arguments)
+        playing = [str(path), *_play_options(arguments)]
+        parameters = _parameters(arguments, recording.rig)
+        recorder = run_demo(playing, parameters, recording.rig, len(recording))
         if recorder.sample is None:
-            raise MfganError("no pair came out of the node; its messages above say why")
-        write_png(draft, _before_and_after(recorder.sample))
+            raise MfganError("no image came out of the node; its messages above say why")
+        before, after = (list(map(encodings.decode, side)) for side in recorder.sample)
+        write_png(draft, before_and_after(before, after))
     count = len(recorder.sent_at)
-    print(f"pairs:    {count} of {recorder.played} enhanced")
+    print(f"{recording.unit + 's:':<10}{count} of {recorder.played} enhanced")
     if count > 1:  # the first pairs come bunched, while DDS connects
         print(f"rate:     {1 / np.diff(recorder.sent_at[count // 4 :]).mean():.1f} Hz")
     print(f"latency:  {np.median(recorder.latencies_s) * 1e3:.1f} ms (median)")
@@ -74,21 +75,10 @@ def _play_options(arguments: argparse.Namespace) -> list[str]:
     options = asdict(read_settings(arguments, InputOptions))
     options["folder-rate"] = options.pop("rate")
     flags = ["--stills"] if options.pop("stills") else []
-    return flags + [f"--{name}={value}" for name, value in options.items()]
+    return flags + [f"--{name}={value}" for name, value in options.items() if value != ""]
 
 
-def _parameters(arguments: argparse.Namespace) -> list[str]:
-    settings = asdict(read_settings(arguments, EnhancerSettings))
+def _parameters(arguments: argparse.Namespace, rig: str) -> list[str]:
+    settings = asdict(read_settings(arguments, EnhancerSettings)) | {"rig": rig}
     quoted = {name: json.dumps(value, ensure_ascii=False) for name, value in settings.items()}
     return [word for name, value in quoted.items() for word in ("-p", f"{name}:={value}")]
-
-
-def _before_and_after(sample: tuple[tuple[Any, Any], ...]) -> Image:
-    """The input pair above the output pair."""
-    rows = []
-    for label, pair in zip(("camera", "enhanced"), sample, strict=True):
-        row = np.hstack([encodings.decode(message) for message in pair])
-        row = cv2.convertScaleAbs(row, alpha=255 / np.iinfo(row.dtype).max)
-        cv2.putText(row, label, (10, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.9, (255, 255, 255), 2)
-        rows.append(row)
-    return np.vstack(rows)

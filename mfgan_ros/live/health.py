@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mfgan_ros.camera.pairing import HARMLESS_SKEW_NS, describe_skew
-from mfgan_ros.live.failover import Failover
 from mfgan_ros.live.pipeline import DROP_CAUSES, Tally
+from mfgan_ros.live.supervisor import Supervisor
 
 OK, WARN, ERROR = 0, 1, 2  # as in DiagnosticStatus
 WINDOW_S = 3.0
@@ -30,17 +30,17 @@ class Report(NamedTuple):
     figures: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Eye:
-    """What the middleware knows about one eye."""
-
+class Input(NamedTuple):
     topic: str
     has_publisher: bool
-    lost: int
-    info_topic: str
+    lost: int  # in transport
+
+
+class Output(NamedTuple):
+    topic: str
+    publishers: int
+    info_topic: str  # the camera's, which is passed on beside it
     info_size: tuple[int, ...]
-    output_topic: str
-    output_publishers: int
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class _Moment:
 class Health:
     """Judges the last few seconds, so that a problem which has passed stops being reported."""
 
-    def __init__(self, enhancer: Failover, now: float) -> None:
+    def __init__(self, enhancer: Supervisor, now: float) -> None:
         self._enhancer = enhancer
         self._moments = deque([_Moment(now)])
 
@@ -61,19 +61,21 @@ class Health:
         self,
         now: float,
         tally: Tally,
-        eyes: Sequence[Eye],
+        inputs: Sequence[Input],
+        outputs: Sequence[Output],
         other_topics: Callable[[], list[str]],
         enabled: bool,
     ) -> Report:
-        last = _Moment(now, tally, sum(eye.lost for eye in eyes))
+        last = _Moment(now, tally, sum(each.lost for each in inputs))
         self._moments.append(last)
         while now - self._moments[1].time >= WINDOW_S:
             self._moments.popleft()
         first = self._moments[0]
         problems = [
             *(self._runtime_problems() if enabled else ()),
-            *_drop_problems(first, last, eyes),
-            *_topic_problems(first, last, eyes, other_topics),
+            *_drop_problems(first, last, inputs),
+            *_silent_inputs(first, last, inputs, other_topics),
+            *_output_problems(tally.size, outputs),
         ]
         figures = {
             "backend": self._enhancer.serving if enabled else "pass-through",
@@ -94,12 +96,10 @@ class Health:
             yield Problem("preparing", WARN, text)
 
 
-def _drop_problems(first: _Moment, last: _Moment, eyes: Sequence[Eye]) -> Iterator[Problem]:
+def _drop_problems(first: _Moment, last: _Moment, inputs: Sequence[Input]) -> Iterator[Problem]:
     dropped = last.tally.dropped - first.tally.dropped
-    both = " and ".join(eye.topic for eye in eyes)
-    received = [
-        new - old for new, old in zip(last.tally.received, first.tally.received, strict=True)
-    ]
+    both = " and ".join(each.topic for each in inputs)
+    received = _received(first, last)
     if dropped["bad_frame"]:
         yield Problem("bad_frame", ERROR, last.tally.last_error)
     if dropped["repeated_stamp"]:
@@ -118,46 +118,59 @@ def _drop_problems(first: _Moment, last: _Moment, eyes: Sequence[Eye]) -> Iterat
     if dropped["out_of_order"]:
         yield Problem("out_of_order", WARN, f"pairs on {both} came out of order")
     if dropped["start_up"]:
-        text = f"{dropped['start_up'] // 2} pairs were dropped while the model was starting"
+        text = (
+            f"{dropped['start_up'] // len(inputs)} pairs were dropped while the model was starting"
+        )
         yield Problem("start_up", WARN, text)
     if dropped["overload"]:
         text = (
-            f"{dropped['overload'] // 2} pairs were dropped to keep up, at "
+            f"{dropped['overload'] // len(inputs)} pairs were dropped to keep up, at "
             f"{last.tally.step_s * 1e3:.0f} ms a pair; try output_encoding:=mono8 or a lower rate"
         )
         yield Problem("overload", WARN, text)
 
 
-def _topic_problems(
-    first: _Moment, last: _Moment, eyes: Sequence[Eye], other_topics: Callable[[], list[str]]
+def _silent_inputs(
+    first: _Moment, last: _Moment, inputs: Sequence[Input], other_topics: Callable[[], list[str]]
 ) -> Iterator[Problem]:
-    size = last.tally.size
-    for eye, old, new in zip(eyes, first.tally.received, last.tally.received, strict=True):
-        if new == old and last.time - first.time >= WINDOW_S:
-            yield Problem(eye.topic, WARN, _explain_silence(eye, other_topics))
-        if size and all(eye.info_size) and eye.info_size not in ((), size):
+    for each, received in zip(inputs, _received(first, last), strict=True):
+        if received or last.time - first.time < WINDOW_S:
+            continue
+        likely = f"other image topics: {', '.join(other_topics()[:12]) or 'none'}"
+        if each.has_publisher:
+            why = f"which has a publisher; {likely}; {SHARED_MEMORY_FIX}"
+        elif inputs[0].has_publisher:
+            why = (
+                f"which nobody publishes; {likely}; for one topic, set rig to mono or side_by_side"
+            )
+        else:
+            why = f"which nobody publishes; {likely}"
+        yield Problem(each.topic, WARN, f"no images on {each.topic}, {why}")
+
+
+def _output_problems(size: tuple[int, ...], outputs: Sequence[Output]) -> Iterator[Problem]:
+    for topic, publishers, info_topic, info_size in outputs:
+        if size and all(info_size) and info_size not in ((), size):
             text = "{} is for {}x{} but the images are {}x{}; it is passed on unchanged"
-            yield Problem(eye.info_topic, WARN, text.format(eye.info_topic, *eye.info_size, *size))
-        if eye.output_publishers > 1:
-            text = f"another node also publishes {eye.output_topic}, so SLAM gets a mix; remap it"
-            yield Problem(eye.output_topic, WARN, text)
+            yield Problem(info_topic, WARN, text.format(info_topic, *info_size, *size))
+        if publishers > 1:
+            text = f"another node also publishes {topic}, so SLAM gets a mix; remap it"
+            yield Problem(topic, WARN, text)
 
 
-def _explain_silence(eye: Eye, other_topics: Callable[[], list[str]]) -> str:
-    likely = f"other image topics: {', '.join(other_topics()[:12]) or 'none'}"
-    if eye.has_publisher:
-        return f"no images on {eye.topic}, which has a publisher; {likely}; {SHARED_MEMORY_FIX}"
-    return f"no images on {eye.topic}, which nobody publishes; {likely}"
+def _received(first: _Moment, last: _Moment) -> list[int]:
+    """On each topic. The tally before the first has room for two."""
+    return [new - old for new, old in zip(last.tally.received, first.tally.received, strict=False)]
 
 
 def _figures(first: _Moment, last: _Moment) -> dict[str, str]:
     tally, span_s = last.tally, max(last.time - first.time, 1e-9)
-    published = tally.published - first.tally.published
+    published, topics = tally.published - first.tally.published, len(tally.received)
     ranked = sorted(tally.latencies_s) if published else [math.nan]
     p50, p99 = (1e3 * ranked[int(share * len(ranked))] for share in (0.5, 0.99))
     return {
-        "rate_in_hz": f"{(sum(tally.received) - sum(first.tally.received)) / 2 / span_s:.1f}",
-        "rate_out_hz": f"{published / 2 / span_s:.1f}",
+        "rate_in_hz": f"{sum(_received(first, last)) / topics / span_s:.1f}",
+        "rate_out_hz": f"{published / topics / span_s:.1f}",
         "latency_p50_ms": f"{p50:.1f}",
         "latency_p99_ms": f"{p99:.1f}",
         "images_received": str(sum(tally.received)),

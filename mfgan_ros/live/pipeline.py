@@ -9,21 +9,30 @@ from typing import Any, NamedTuple
 
 from mfgan_ros.camera import encodings
 from mfgan_ros.camera.pairing import LEFT, RIGHT, Pairer
+from mfgan_ros.camera.rigs import split
 from mfgan_ros.errors import MfganError
-from mfgan_ros.image import Image
+from mfgan_ros.image import Image, as_pair, eyes_of
 from mfgan_ros.image.bit_depth import BitDepth
 from mfgan_ros.live.backlog import MAX_PAIRS, Backlog
-from mfgan_ros.live.failover import Failover
-from mfgan_ros.live.lane import Pair
+from mfgan_ros.live.runtime_thread import Pair
 from mfgan_ros.live.settings import LiveSettings
+from mfgan_ros.live.supervisor import Supervisor
 
 DROP_CAUSES = ("unpaired", "repeated_stamp", "out_of_order", "start_up", "overload", "bad_frame")
 _PROOF_OF_STAMPS_S = 0.05
 _DRAIN_S = 1.0
 
 
+class Enhanced(NamedTuple):
+    """Each has an entry for each eye."""
+
+    sources: Sequence[Any]  # the messages that they came in
+    before: Sequence[Image]
+    after: Sequence[Image]
+
+
 class _Job(NamedTuple):
-    messages: tuple[Any, Any]
+    messages: Sequence[Any]  # one for each topic
     paired_at: float
     repeats: int  # of stamps, when it was paired
 
@@ -32,7 +41,7 @@ class _Job(NamedTuple):
 class Tally:
     """Images since the start. Each that was received is published, dropped or pending."""
 
-    received: tuple[int, ...] = (0, 0)
+    received: tuple[int, ...] = (0, 0)  # on each topic
     published: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     pending: int = 0
@@ -44,14 +53,14 @@ class Tally:
 
 
 class Pipeline:
-    """`publish` is called on the worker's thread, with the input messages and the output images."""
+    """Takes a message from each of `topics` as a pair, and calls `publish` on its own thread."""
 
     def __init__(
         self,
-        enhancer: Failover,
+        enhancer: Supervisor,
         settings: LiveSettings,
         topics: Sequence[str],
-        publish: Callable[[tuple[Any, Any], Pair], None],
+        publish: Callable[[Enhanced], None],
         input_bits: int = 0,
     ) -> None:
         self.settings = settings
@@ -60,7 +69,7 @@ class Pipeline:
         self._pairer: Pairer[Any] = Pairer(settings.max_skew_ms * 1_000_000)
         self._dropped = self._pairer.dropped
         self._backlog: Backlog[_Job] = Backlog()
-        self._received, self._published, self._in_hand = [0, 0], 0, 0
+        self._received, self._published, self._in_hand = [0] * len(topics), 0, 0
         self._latencies_s: deque[float] = deque(maxlen=256)
         self._size: tuple[int, ...] = ()
         self._last_error, self._is_closed = "", False
@@ -73,26 +82,34 @@ class Pipeline:
         now = time.monotonic()
         with self._changed:
             self._received[eye] += 1
-            for pair in self._pairer.add(eye, encodings.stamp_ns(message), message):
+            for pair in self._pairs_completed_by(eye, message):
                 job = _Job(pair, now, self._dropped["repeated_stamp"])
                 # The pairs that waited for the model to be compiled are no sign of overload.
-                cause = "overload" if self._published > 2 * MAX_PAIRS else "start_up"
-                self._dropped[cause] += 2 * self._backlog.push(job, now)
+                has_started = self._published > MAX_PAIRS * len(pair)
+                cause = "overload" if has_started else "start_up"
+                self._dropped[cause] += len(pair) * self._backlog.push(job, now)
                 self._changed.notify()
 
     def tally(self) -> Tally:
         with self._changed:
+            queued = len(self._topics) * len(self._backlog.items)
             return Tally(
                 received=tuple(self._received),
                 published=self._published,
                 dropped=self._dropped.copy(),
-                pending=self._pairer.waiting + 2 * len(self._backlog.items) + self._in_hand,
+                pending=self._pairer.waiting + queued + self._in_hand,
                 latencies_s=tuple(self._latencies_s),
                 step_s=self._backlog.step_s,
                 size=self._size,
                 last_error=self._last_error,
                 skew_ns=self._pairer.skew_ns,
             )
+
+    def prepare(self, width: int, height: int) -> bool:
+        """For messages of this size. Does not wait; ask again until the answer is True."""
+        rig = self.settings.rig
+        size = width // 2 if rig == "side_by_side" else width, height, 1 if rig == "mono" else 2
+        return not self.settings.enabled or self._enhancer.prepare(size)
 
     def reset(self) -> None:
         """Forget the past before the next pair."""
@@ -105,6 +122,11 @@ class Pipeline:
             self._changed.notify()
         self._worker.join(_DRAIN_S)
 
+    def _pairs_completed_by(self, eye: int, message: Any) -> Sequence[Sequence[Any]]:
+        if len(self._topics) == 1:
+            return [[message]]
+        return self._pairer.add(eye, encodings.stamp_ns(message), message)
+
     def _work(self) -> None:
         while job := self._next_job():
             started = time.monotonic()
@@ -112,9 +134,9 @@ class Pipeline:
             with self._changed:
                 self._in_hand = 0
                 if cause:
-                    self._dropped[cause] += 2
+                    self._dropped[cause] += len(job.messages)
                     continue
-                self._published += 2
+                self._published += len(job.messages)
                 self._latencies_s.append(time.monotonic() - job.paired_at)
                 self._backlog.record_step(time.monotonic() - started)
 
@@ -123,7 +145,7 @@ class Pipeline:
             self._changed.wait_for(lambda: self._backlog.items or self._is_closed)
             if not self._backlog.items:
                 return None
-            self._in_hand = 2
+            self._in_hand = len(self._topics)
             return self._backlog.items.popleft()
 
     def _process(self, job: _Job) -> str | None:
@@ -132,34 +154,38 @@ class Pipeline:
             pair = self._enhance(job.messages)
             if self._stamps_stand_still(job):
                 return "repeated_stamp"
-            self._publish(job.messages, pair)
+            self._publish(pair)
         except Exception as error:  # whatever one pair causes, the next must go through
             self._last_error = str(error) if isinstance(error, MfganError) else repr(error)
             return "bad_frame"
         return None
 
-    def _enhance(self, messages: tuple[Any, Any]) -> Pair:
+    def _enhance(self, messages: Sequence[Any]) -> Enhanced:
         pair, stamp = self._decode(messages), encodings.stamp_ns(messages[LEFT]) / 1e9
         forgets, self._forgets = self._forgets, False
-        # Here, not in the runtime: the depth must outlive a failover, and pass-through needs it.
+        # Here, not in the runtime: the depth must outlive a failure, and pass-through needs it.
         bits = self._to_bytes.bits
         if forgets:
             self._to_bytes.reset()
         left, right = self._to_bytes(*pair, stamp)
         if forgets or bits != self._to_bytes.bits or not self.settings.enabled:
             self._enhancer.reset()
-        return self._enhancer(left, right, stamp) if self.settings.enabled else (left, right)
+        before = eyes_of(left, right)
+        after = eyes_of(*self._enhancer(left, right, stamp)) if self.settings.enabled else before
+        return Enhanced([messages[LEFT], messages[-1]][: len(before)], before, after)
 
     def _stamps_stand_still(self, job: _Job) -> bool:
         """A driver that sets no stamps shows it only with its next image, so wait for that."""
-        if self._published and encodings.stamp_ns(job.messages[LEFT]):
+        if len(job.messages) == 1 or (self._published and encodings.stamp_ns(job.messages[LEFT])):
             return False
         time.sleep(max(job.paired_at + _PROOF_OF_STAMPS_S - time.monotonic(), 0))
         return self._dropped["repeated_stamp"] > job.repeats
 
-    def _decode(self, messages: tuple[Any, Any]) -> Pair:
-        left, right = (self._decode_eye(eye, messages[eye]) for eye in (LEFT, RIGHT))
-        if (left.shape, left.dtype) != (right.shape, right.dtype):
+    def _decode(self, messages: Sequence[Any]) -> Pair:
+        left, right = as_pair(self._decode_eye(*each) for each in enumerate(messages))
+        if self.settings.rig == "side_by_side":
+            left, right = split(left)
+        if right is not None and (left.shape, left.dtype) != (right.shape, right.dtype):
             raise MfganError(
                 f"{self._topics[RIGHT]} is {_describe(right)} but {self._topics[LEFT]} is "
                 f"{_describe(left)}; check the remappings"

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 
 from mfgan_ros.camera.pairing import MAX_SKEW_NS
-from mfgan_ros.settings import setting
+from mfgan_ros.camera.rigs import RIGS
+from mfgan_ros.settings import setting, validate
 
 
 @dataclass(frozen=True)
 class LiveSettings:
+    rig: str = setting(
+        "stereo", "mono and side_by_side read the left image topic alone", choices=RIGS
+    )
     enabled: bool = setting(True, "false passes images through unenhanced", live=True)
     output_encoding: str = setting(
         "auto",
@@ -26,3 +30,7 @@ class LiveSettings:
     stall_timeout_ms: int = setting(
         0, "a runtime that takes longer has stalled; 0 follows the frame rate", range=(0, 600_000)
     )
+    jpeg_quality: int = setting(95, "of the /compressed topics", range=(1, 100), live=True)
+
+    def __post_init__(self) -> None:
+        validate(self)

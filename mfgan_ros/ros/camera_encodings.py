@@ -15,7 +15,7 @@ DISCOVERY_S = 5.0
 def read_encodings_beside(info_topic: str) -> dict[str, str]:
     """By topic, of the images in the same namespace that send one within a few seconds."""
     found: dict[str, str] = {}
-    followers: dict[str, MatchingSubscription] = {}
+    subscriptions: dict[str, MatchingSubscription] = {}
 
     def note(topic: str, image: Image) -> None:
         found[topic] = image.encoding
@@ -23,14 +23,14 @@ def read_encodings_beside(info_topic: str) -> dict[str, str]:
     with ros_node("mfgan_settings") as node:
         namespace = node.resolve_topic_name(info_topic).rpartition("/")[0]
         deadline = time.monotonic() + DISCOVERY_S
-        while time.monotonic() < deadline and not (found and len(found) == len(followers)):
+        while time.monotonic() < deadline and not (found and len(found) == len(subscriptions)):
             for topic, types in node.get_topic_names_and_types():
                 is_beside = topic.rpartition("/")[0] == namespace
-                if is_beside and "sensor_msgs/msg/Image" in types and topic not in followers:
-                    followers[topic] = MatchingSubscription(
+                if is_beside and "sensor_msgs/msg/Image" in types and topic not in subscriptions:
+                    subscriptions[topic] = MatchingSubscription(
                         node, topic, [Image], partial(note, topic)
                     )
-            for follower in followers.values():
-                follower.refresh()
+            for subscription in subscriptions.values():
+                subscription.refresh()
             rclpy.spin_once(node, timeout_sec=0.1)
     return found

@@ -53,14 +53,11 @@ class InfoRelay:
             self._publisher.publish(info)
 
 
-def read_camera_infos(
-    left_topic: str, right_topic: str, timeout_s: float = 10.0
-) -> tuple[CameraInfo, CameraInfo]:
+def read_camera_infos(*topics: str, timeout_s: float = 10.0) -> list[CameraInfo]:
     """One message from each topic of a running camera."""
-    topics = (left_topic, right_topic)
     found: dict[str, CameraInfo] = {}
     with ros_node("mfgan_settings") as node:
-        followers = [
+        subscriptions = [
             MatchingSubscription(
                 node, t, [CameraInfo], partial(found.__setitem__, t), follows_latching=True
             )
@@ -71,6 +68,6 @@ def read_camera_infos(
             if time.monotonic() > deadline:
                 raise MfganError(f"no camera_info on {' or '.join(missing)} in {timeout_s:g} s")
             rclpy.spin_once(node, timeout_sec=0.1)
-            for follower in followers:
-                follower.refresh()
-    return found[left_topic], found[right_topic]
+            for subscription in subscriptions:
+                subscription.refresh()
+    return [found[topic] for topic in topics]

@@ -11,24 +11,28 @@ import rclpy
 from rclpy.node import Node
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.ros.messages import EYES
+from mfgan_ros.ros.messages import output_eyes
 from mfgan_ros.ros.recorder import Recorder
 from mfgan_ros.ros.session import ros_node
 
 _START_S, _DRAIN_S = 120.0, 5.0
 
 
-def run_demo(play_arguments: Sequence[str], node_arguments: Sequence[str], length: int) -> Recorder:
+def run_demo(
+    play_arguments: Sequence[str], node_arguments: Sequence[str], rig: str, length: int
+) -> Recorder:
     namespace = ["-r", f"__ns:=/mfgan_demo_{os.getpid()}"]
+    # A bag's other topics have absolute names, and may command a robot on this host.
+    play_arguments = [*play_arguments, "--images-only", "--wait-for-node", "--wait-for=2"]
     with (
         ros_node("recorder", namespace) as node,
         _process("node", "--ros-args", *namespace, *node_arguments) as enhancer,
-        _process("play", *play_arguments, "--wait-for=2", "--ros-args", *namespace) as player,
+        _process("play", *play_arguments, "--ros-args", *namespace) as player,
     ):
-        outputs = [node.resolve_topic_name(f"enhanced/{eye}/image") for eye in EYES]
+        outputs = [node.resolve_topic_name(f"enhanced/{eye}/image") for eye in output_eyes(rig)]
         if not _spin(node, enhancer, lambda: all(map(node.count_publishers, outputs)), _START_S):
             raise MfganError("the node did not appear; `mfgan doctor` checks the installation")
-        recorder = Recorder(node, sample_index=length // 2)  # the player's second subscriber
+        recorder = Recorder(node, rig, length // 2)  # the player's second subscriber
         _spin(node, enhancer, lambda: player.poll() is not None)
         if player.returncode:
             raise MfganError("the player failed")

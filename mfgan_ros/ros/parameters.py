@@ -1,7 +1,7 @@
-"""ROS parameters that follow from a settings dataclass."""
+"""ROS parameters that follow from a settings dataclass, which checks their values."""
 
 from collections.abc import Iterable
-from dataclasses import Field, fields
+from dataclasses import Field, fields, replace
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import IntegerRange, ParameterDescriptor
@@ -10,6 +10,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from mfgan_ros.errors import MfganError
+from mfgan_ros.settings import allowed_values
 
 Settings = TypeVar("Settings")
 
@@ -20,42 +21,22 @@ def declare(node: Node, settings: type[Settings]) -> Settings:
     return settings(**{setting.name: _declare(node, setting) for setting in fields(declared)})
 
 
-def changes(settings: Any, parameters: Iterable[Parameter]) -> dict[str, Any]:
-    """The values among `parameters` that belong to `settings`; raises if one is not allowed."""
-    values = {parameter.name: parameter.value for parameter in parameters}
-    return {
-        setting.name: _checked(setting, values[setting.name])
-        for setting in fields(settings)
-        if setting.name in values
-    }
+def changed(settings: Any, parameters: Iterable[Parameter]) -> Any:
+    """A copy of `settings` with those of `parameters` that belong to it."""
+    names = {setting.name for setting in fields(settings)}
+    return replace(settings, **{each.name: each.value for each in parameters if each.name in names})
 
 
 def _declare(node: Node, setting: Field[Any]) -> Any:
     descriptor = ParameterDescriptor(
         description=setting.metadata["help"],
-        additional_constraints=_allowed(setting),
+        additional_constraints=allowed_values(setting),
         read_only=not setting.metadata.get("live"),
     )
     if "range" in setting.metadata:
         low, high = setting.metadata["range"]
         descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
     try:
-        value = node.declare_parameter(setting.name, setting.default, descriptor).value
+        return node.declare_parameter(setting.name, setting.default, descriptor).value
     except (InvalidParameterTypeException, InvalidParameterValueException):
-        raise MfganError(f"the parameter {setting.name} must be {_allowed(setting)}") from None
-    return _checked(setting, value)
-
-
-def _checked(setting: Field[Any], value: Any) -> Any:
-    is_choice = value in setting.metadata.get("choices", [value])
-    if not (is_choice and isinstance(value, type(setting.default))):
-        raise MfganError(f"the parameter {setting.name} must be {_allowed(setting)}, not {value!r}")
-    return value
-
-
-def _allowed(setting: Field[Any]) -> str:
-    if "choices" in setting.metadata:
-        return "one of " + ", ".join(setting.metadata["choices"])
-    if "range" in setting.metadata:
-        return "an integer from {} to {}".format(*setting.metadata["range"])
-    return "true or false" if isinstance(setting.default, bool) else "a string"
+        raise MfganError(f"{setting.name} must be {allowed_values(setting)}") from None

@@ -1,4 +1,4 @@
-"""The demo's consumer: times the pairs on both sides of the node, and keeps one of them."""
+"""The demo's consumer: times the frames on both sides of the node, and keeps one of them."""
 
 import time
 from functools import partial
@@ -7,44 +7,40 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 
 from mfgan_ros.camera import encodings
-from mfgan_ros.camera.pairing import LEFT, RIGHT, Pairer
-from mfgan_ros.ros.messages import EYES
+from mfgan_ros.ros.messages import input_eyes, output_eyes
 from mfgan_ros.ros.subscription import DEPTH
 
-Messages = tuple[Image, Image]
-_REMEMBERED_PAIRS = 16
+_REMEMBERED_FRAMES = 16
 
 
 class Recorder:
-    """`sample` is the last pair up to number `sample_index`, before and after enhancement."""
+    """`sample` is the last frame up to number `sample_index`: its input and its output images."""
 
-    def __init__(self, node: Node, sample_index: int) -> None:
+    def __init__(self, node: Node, rig: str, sample_index: int) -> None:
         self.played = 0
-        self.sent_at: list[float] = []  # of the pairs that came out
+        self.sent_at: list[float] = []  # of the frames that came out
         self.latencies_s: list[float] = []
-        self.sample: tuple[Messages, Messages] | None = None
+        self.sample: tuple[list[Image], list[Image]] | None = None
         self._sample_index = sample_index
-        self._unmatched: dict[tuple[str, int], tuple[float, Messages]] = {}
-        for prefix in ("enhanced/", ""):  # the player starts once its topics are subscribed
-            pairer: Pairer[Image] = Pairer()
-            for eye in (LEFT, RIGHT):
-                receive = partial(self._receive, prefix, pairer, eye)
-                node.create_subscription(Image, f"{prefix}{EYES[eye]}/image", receive, DEPTH)
+        self._inputs = [f"{eye}/image" for eye in input_eyes(rig)]
+        self._outputs = [f"enhanced/{eye}/image" for eye in output_eyes(rig)]
+        self._frames: dict[int, dict[str, tuple[float, Image]]] = {}  # by stamp and topic
+        for topic in self._outputs + self._inputs:  # the player starts once it is subscribed
+            node.create_subscription(Image, topic, partial(self._receive, topic), DEPTH)
 
-    def _receive(self, prefix: str, pairer: Pairer[Image], eye: int, message: Image) -> None:
-        for pair in pairer.add(eye, encodings.stamp_ns(message), message):
-            self._record(prefix, pair)
+    def _receive(self, topic: str, message: Image) -> None:
+        self.played += topic == self._inputs[0]
+        stamp = encodings.stamp_ns(message)
+        frame = self._frames.setdefault(stamp, {})
+        frame[topic] = time.monotonic(), message
+        if len(frame) == len(self._inputs + self._outputs):
+            self._record(self._frames.pop(stamp))
+        elif len(self._frames) > _REMEMBERED_FRAMES:  # the node dropped it
+            del self._frames[next(iter(self._frames))]
 
-    def _record(self, prefix: str, pair: Messages) -> None:
-        stamp, now = encodings.stamp_ns(pair[LEFT]), time.monotonic()
-        self._unmatched[prefix, stamp] = now, pair
-        self.played += not prefix
-        if ("", stamp) in self._unmatched and ("enhanced/", stamp) in self._unmatched:
-            sent, before = self._unmatched.pop(("", stamp))
-            arrived, after = self._unmatched.pop(("enhanced/", stamp))
-            if len(self.sent_at) <= self._sample_index:
-                self.sample = before, after
-            self.sent_at.append(sent)
-            self.latencies_s.append(arrived - sent)
-        if len(self._unmatched) > _REMEMBERED_PAIRS:  # the node dropped it
-            del self._unmatched[next(iter(self._unmatched))]
+    def _record(self, frame: dict[str, tuple[float, Image]]) -> None:
+        sent, arrived = (max(frame[t][0] for t in side) for side in (self._inputs, self._outputs))
+        if len(self.sent_at) <= self._sample_index:
+            self.sample = [frame[t][1] for t in self._inputs], [frame[t][1] for t in self._outputs]
+        self.sent_at.append(sent)
+        self.latencies_s.append(arrived - sent)

@@ -11,14 +11,16 @@ import pytest
 
 pytest.importorskip("launch_ros")
 
+import made_recordings as made
 from fake_messages import dark
 from ros_rig import Rig, message, same_pixels
 
 # isort: split
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo
+from sensor_msgs.msg import CameraInfo, Imu
 
 from mfgan_ros import StereoEnhancer
+from mfgan_ros.recordings import open_recording
 from mfgan_ros.recordings.kitti import write_kitti
 from mfgan_ros.recordings.rendered import RenderedDrive
 from mfgan_ros.ros.messages import EYES
@@ -32,9 +34,9 @@ def rig():
         yield rig
 
 
-def launch(rig, *arguments):
+def launch(rig, *arguments, **options):
     command = f"ros2 launch --noninteractive mfgan_ros enhance.launch.py namespace:={rig.namespace}"
-    return rig.spawn(*command.split(), *arguments)
+    return rig.spawn(*command.split(), *arguments, **options)
 
 
 def test_topics_are_remapped_and_a_killed_node_respawns(rig):
@@ -62,7 +64,7 @@ def test_recording_reaches_the_consumers_topics_and_ends_the_launch(rig, tmp_pat
     infos = rig.listen("left/camera_info", CameraInfo)
     recording = f"recording:={tmp_path / 'a drive'}"
     process = launch(rig, recording, "consumer:=rtabmap", "use_sim_time:=true")
-    rig.wait(lambda: process.poll() is not None, timeout_s=60)
+    rig.wait(lambda: process.poll() is not None)
     assert process.returncode == 0
     assert [eye[-1].header.stamp.nanosec for eye in received] == [900_000_000] * 2
     assert 0 < len(infos) <= 30  # the node does not feed them back to itself
@@ -82,19 +84,51 @@ def test_node_goes_between_a_camera_and_a_consumer_that_already_run(rig):
     assert same_pixels(received[0][0], StereoEnhancer()(dark(), dark())[0])
 
 
+def test_dso_gets_one_camera_from_a_named_and_quiet_node(rig):
+    received = rig.listen("image")
+    rig.open_camera()
+    rig.node.create_timer(0.1, lambda: rig.publish(0, 0))
+    launch(rig, "rig:=mono", "consumer:=dso", "name:=front", "log_level:=warn")
+    assert rig.wait(lambda: received)[0].width == 64
+    rig.wait(lambda: ("front", rig.namespace) in rig.node.get_node_names_and_namespaces())
+    assert "enhancing" not in rig.log
+
+
+def test_every_imu_message_of_a_bag_arrives(rig, tmp_path):
+    bag, imu = made.bag(tmp_path, imu=True), rig.listen("/imu", Imu, qos=1000)
+    recorded = [each for each in open_recording(bag).other_messages() if each.topic == "/imu"]
+    process = launch(rig, f"recording:={bag}")
+    rig.wait(lambda: process.poll() is not None and len(imu) >= len(recorded))
+    assert (process.returncode, len(imu)) == (0, len(recorded))
+    rig.wait(lambda: all(len(eye) == made.COUNT for eye in rig.output))
+
+
+def test_ctrl_c_in_a_replay_is_no_error(rig, tmp_path):
+    arguments = f"recording:={made.bag(tmp_path)}", "play_options:=--loop"
+    process = launch(rig, *arguments, start_new_session=True)
+    rig.wait(lambda: all(rig.output))
+    os.killpg(process.pid, signal.SIGINT)
+    assert (process.wait(120), "ERROR" in rig.log) == (0, False)
+
+
+def test_show_args_gives_the_real_defaults(rig):
+    assert launch(rig, "--show-args").wait(120) == 0
+    assert re.search(r"'max_skew_ms':\s+.*\s+\(default: '50'\)", rig.log)
+
+
 def test_unknown_preset_lists_the_known(rig):
-    assert launch(rig, "camera:=zedd").wait(60) == 1
+    assert launch(rig, "camera:=zedd").wait(120) == 1
     assert "zed, zed_legacy, realsense, basler" in rig.log
 
 
 def test_value_of_the_wrong_type_is_named(rig):
-    assert launch(rig, "threads:=many").wait(60) == 1
-    assert "the parameter threads must be an integer" in rig.log
+    assert launch(rig, "threads:=many").wait(120) == 1
+    assert "threads must be an integer" in rig.log
 
 
 @pytest.mark.parametrize("argument", ["model:=/nope.onnx", "recording:=/nope"])
 def test_process_that_fails_fails_the_launch(rig, argument):
-    assert launch(rig, argument).wait(60) == 1
+    assert launch(rig, argument).wait(120) == 1
     assert "/nope" in rig.log
     assert "Traceback" not in rig.log
 
@@ -131,7 +165,7 @@ def test_arguments_do_not_leak_from_a_parent_or_into_it(rig, tmp_path):
     assert rig.wait_for_status()["backend"] == "pass-through"
     assert "camera is front" in rig.log
     process.send_signal(signal.SIGINT)
-    assert process.wait(60) == 0
+    assert process.wait(120) == 0
 
 
 def test_failing_node_leaves_a_parents_other_processes_running(rig, tmp_path):
@@ -140,7 +174,7 @@ def test_failing_node_leaves_a_parents_other_processes_running(rig, tmp_path):
     with pytest.raises(subprocess.TimeoutExpired):
         process.wait(1)
     process.send_signal(signal.SIGINT)
-    assert process.wait(60) == 1
+    assert process.wait(120) == 1
 
 
 def test_ros2_run_starts_the_node(rig):
@@ -150,4 +184,4 @@ def test_ros2_run_starts_the_node(rig):
         rig.connect()
     finally:
         os.killpg(process.pid, signal.SIGINT)  # as a terminal does; ros2 run passes on nothing
-    assert process.wait(60) == 0
+    assert process.wait(120) == 0

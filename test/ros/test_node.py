@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from commands import run
 from fake_messages import dark
 from ros_rig import BAD_HEADERS, PERIOD_NS, Rig, message, same_pixels
 
@@ -18,6 +19,7 @@ from mfgan_ros.camera import encodings
 from mfgan_ros.evaluation.baselines import blur
 from mfgan_ros.evaluation.true_matches import Referee
 from mfgan_ros.recordings import open_recording
+from mfgan_ros.recordings.image_files import write_png
 from mfgan_ros.ros.messages import EYES, header_at
 
 
@@ -30,9 +32,24 @@ def rig():
         assert "Traceback" not in rig.log
 
 
+@pytest.fixture(scope="module")
+def shipped():
+    return StereoEnhancer()
+
+
+@pytest.fixture
+def enhancer(shipped):
+    shipped.reset()
+    return shipped
+
+
+def dropped(status):
+    return sum(int(value) for key, value in status.items() if key.startswith("dropped_"))
+
+
 def set_parameter(rig, name, value):
     parameters = [Parameter(name, value=value).to_parameter_msg()]
-    return rig.call(SetParameters, "set_parameters", parameters=parameters).results[0]
+    return rig.call(SetParameters, "mfgan/set_parameters", parameters=parameters).results[0]
 
 
 @pytest.mark.parametrize(
@@ -52,25 +69,19 @@ def set_parameter(rig, name, value):
         ("yuv422_yuy2", [2], np.uint8, "bgr8"),
     ],
 )
-def test_each_encoding_is_enhanced(rig, encoding, channels, dtype, expected):
+def test_each_encoding_is_enhanced(rig, enhancer, encoding, channels, dtype, expected):
     sent = message(dark(channels=channels).astype(dtype), encoding)
     left, _ = rig.exchange(sent, stamp_ns=rig.stamp_ns + 10**9)
     assert left.encoding == expected
-    assert same_pixels(left, StereoEnhancer()(*[encodings.decode(sent)] * 2)[0])
+    assert same_pixels(left, enhancer(*[encodings.decode(sent)] * 2)[0])
 
 
-def test_twelve_bits_in_a_word_are_enhanced_like_sixteen(rig):
+def test_twelve_bits_in_a_word_are_enhanced_like_sixteen(rig, enhancer):
     scene = dark() / 255
     scene[:4, :4] = 1
     twelve, sixteen = (np.rint(scene * (2**bits - 1)).astype(np.uint16) for bits in (12, 16))
     left, _ = rig.exchange(message(twelve, "mono16"))
-    assert cv2.absdiff(encodings.decode(left), StereoEnhancer()(sixteen, sixteen)[0]).mean() < 1
-
-
-def test_size_may_change_mid_stream(rig):
-    for width, height in ((1241, 376), (321, 241), (16, 16), (64, 48)):
-        for image in rig.exchange(message(dark(width, height))):
-            assert (image.width, image.height, image.step) == (width, height, width)
+    assert cv2.absdiff(encodings.decode(left), enhancer(sixteen, sixteen)[0]).mean() < 1
 
 
 def test_eyes_of_different_size_are_named(rig):
@@ -80,34 +91,31 @@ def test_eyes_of_different_size_are_named(rig):
     rig.exchange()
 
 
-def test_bad_frames_give_one_error_and_leave_the_past_intact(rig):
+def test_bad_frames_give_one_error_and_leave_the_past_intact(rig, enhancer):
     frames, start = [dark(seed=seed) for seed in range(2)], rig.stamp_ns + 10**9
     rig.exchange(message(frames[0]), stamp_ns=start)
-    before = rig.wait_for_status()
+    before = rig.wait_for_status(lambda status: status["images_pending"] == "0")
     errors = rig.log.count("[ERROR]")
     for bad in BAD_HEADERS:
         rig.send(message(**bad), message(), rig.stamp_ns + PERIOD_NS // 2)
-        status = rig.wait_for_status(
-            lambda status, before=before: status["dropped_bad_frame"] != before["dropped_bad_frame"]
-        )
-        before = status
+    status = rig.wait_for_problem("32FC1")
+    assert dropped(status) - dropped(before) == 2 * len(BAD_HEADERS)
     assert (status["level"], "left/image: the encoding '32FC1'" in status["message"]) == (2, True)
     assert rig.log.count("[ERROR]") - errors < 4
 
-    enhancer = StereoEnhancer()
     enhancer(frames[0], frames[0], start / 1e9)
     left, _ = rig.exchange(message(frames[1]))
     assert same_pixels(left, enhancer(frames[1], frames[1], rig.stamp_ns / 1e9)[0])
 
 
 @pytest.mark.parametrize("event", ["loop", "gap", "service"])
-def test_the_past_is_forgotten(rig, event):
+def test_the_past_is_forgotten(rig, enhancer, event):
     rig.exchange(message(dark(seed=1) * 4))
     if event == "service":
-        assert rig.call(Trigger, "reset").success
+        assert rig.call(Trigger, "mfgan/reset").success
     stamp_ns = {"loop": 0, "gap": rig.stamp_ns + 5 * 10**9, "service": None}[event]
     left, _ = rig.exchange(stamp_ns=stamp_ns)
-    assert same_pixels(left, StereoEnhancer()(dark(), dark())[0])
+    assert same_pixels(left, enhancer(dark(), dark())[0])
 
 
 @pytest.mark.parametrize("rate_hz", [10, 100])
@@ -157,14 +165,14 @@ def test_stamp_from_the_future_stops_nothing(rig):
         assert rig.exchange(stamp_ns=now_ns + offset_s * 10**9)
 
 
-def test_reset_forgets_the_depth(rig):
+def test_reset_forgets_the_depth(rig, enhancer):
     image = dark().astype(np.uint16)
     lit = image.copy()
     lit[:8, :8] = 4095
     rig.exchange(message(lit, "mono16"), stamp_ns=rig.stamp_ns + 10**9)
-    assert rig.call(Trigger, "reset").success
+    assert rig.call(Trigger, "mfgan/reset").success
     left, _ = rig.exchange(message(image, "mono16"))
-    assert same_pixels(left, StereoEnhancer()(image, image)[0])
+    assert same_pixels(left, enhancer(image, image)[0])
 
 
 def test_stamps_that_stand_still_are_named(rig):
@@ -219,7 +227,7 @@ def test_second_publisher_of_an_output_is_named(rig):
     rig.node.destroy_publisher(rival)
 
 
-def test_pass_through_and_grey_output_switch_while_running(rig):
+def test_pass_through_and_grey_output_switch_while_running(rig, enhancer):
     colour = dark(channels=[3])
     assert set_parameter(rig, "enabled", False).successful
     assert same_pixels(rig.exchange(message(colour, "bgr8"))[0], colour)
@@ -227,8 +235,15 @@ def test_pass_through_and_grey_output_switch_while_running(rig):
     grey = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
     assert same_pixels(rig.exchange(message(colour, "bgr8"))[0], grey)
     assert set_parameter(rig, "enabled", True).successful
-    assert same_pixels(rig.exchange(message(colour, "bgr8"))[0], StereoEnhancer()(grey, grey)[0])
+    assert same_pixels(rig.exchange(message(colour, "bgr8"))[0], enhancer(grey, grey)[0])
     assert set_parameter(rig, "output_encoding", "auto").successful
+
+
+def test_player_with_one_stream_is_told_which_rig_the_node_needs(rig, tmp_path, capsys):
+    write_png(tmp_path / "0.png", dark())
+    namespace = "--ros-args", "-r", f"__ns:={rig.namespace}"
+    assert run("play", tmp_path, "--wait-for-node", *namespace) == 1
+    assert "give it rig:=mono" in capsys.readouterr().err
 
 
 def test_wrong_values_are_refused_with_the_reason(rig):
@@ -236,18 +251,18 @@ def test_wrong_values_are_refused_with_the_reason(rig):
     assert not refusal.successful
     assert "one of auto, mono8" in refusal.reason
     assert "read-only" in set_parameter(rig, "threads", 1).reason
-    (threads,) = rig.call(DescribeParameters, "describe_parameters", names=["threads"]).descriptors
+    (threads,) = rig.call(
+        DescribeParameters, "mfgan/describe_parameters", names=["threads"]
+    ).descriptors
     assert threads.description
     assert threads.integer_range[0].to_value > 1
 
 
-def test_diagnostics_account_for_every_image(rig):
+def test_diagnostics_account_for_every_image(rig, enhancer):
     rig.exchange()
     status = rig.wait_for_status(lambda status: status["images_pending"] == "0")
-    dropped = sum(int(value) for key, value in status.items() if key.startswith("dropped_"))
-    assert int(status["images_received"]) == int(status["images_published"]) + dropped
+    assert int(status["images_received"]) == int(status["images_published"]) + dropped(status)
     assert 0 < float(status["latency_p50_ms"]) <= float(status["latency_p99_ms"])
-    enhancer = StereoEnhancer()
     assert (status["backend"], status["model"]) == (enhancer.backend, str(enhancer.model_path))
 
 

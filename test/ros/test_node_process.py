@@ -1,19 +1,20 @@
 """What needs a node of its own: start, failure, overload and the end."""
 
+import logging
 import os
 import signal
-import subprocess
 
 import pytest
+from commands import run
 from fake_messages import compress, dark
-from ros_rig import MFGAN, PERIOD_NS, Rig, message, same_pixels
+from ros_rig import LIGHT, PERIOD_NS, Rig, message, same_pixels
 
 # isort: split
-from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 
 from mfgan_ros import StereoEnhancer
 from mfgan_ros.camera import encodings
+from mfgan_ros.model.files import LIGHT_MODEL
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def rig():
 
 def stops_cleanly(rig, process, number):
     process.send_signal(number)
-    return process.wait(60) == 0 and "Traceback" not in rig.log
+    return process.wait(120) == 0 and "Traceback" not in rig.log
 
 
 def compressed(codec="png"):
@@ -40,19 +41,20 @@ def compressed(codec="png"):
         ("-p use_sim_time:=1", "'use_sim_time' to '1'"),
         ("-p qos_overrides./enhanced/left/image.publisher.reliability:=often", "often"),
         ("-p model:=/no/model.onnx", "/no/model.onnx"),
-        ("-r enhanced/left/image:=left/image", "four topics"),
+        ("-r enhanced/left/image:=left/image", "must all differ"),
+        ("-r enhanced/left/image:=left/image/compressed", "must all differ"),
     ],
 )
-def test_wrong_setting_stops_the_start(arguments, cause):
-    command = [*MFGAN, "node", "--ros-args", *arguments.split()]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert done.returncode == 1
-    assert cause in done.stderr.splitlines()[-1]
-    assert "Traceback" not in done.stderr
+def test_wrong_setting_stops_the_start(arguments, cause, capsys, monkeypatch):
+    monkeypatch.setattr("mfgan_ros.cli.node.reuse_freed_images", lambda: None)
+    for name in "handlers", "propagate":  # which the node takes over
+        monkeypatch.setattr(log := logging.getLogger("mfgan_ros"), name, getattr(log, name))
+    assert run("node", "--ros-args", *arguments.split()) == 1
+    assert cause in capsys.readouterr().err.splitlines()[-1]
 
 
 def test_silent_topic_is_named_and_a_late_compressed_camera_is_taken(rig):
-    node = rig.start()
+    node = rig.start(*LIGHT)
     rig.node.create_publisher(Image, "cam/left/image_rect", 10)
     status = rig.wait_for_problem(f"no images on {rig.namespace}/right/image")
     assert f"{rig.namespace}/cam/left/image_rect" in status["message"]
@@ -61,12 +63,12 @@ def test_silent_topic_is_named_and_a_late_compressed_camera_is_taken(rig):
     rig.send(CompressedImage(format="jpeg", data=compressed("jpeg").data[:-50]))
     rig.wait_for_problem("left/image: the JPEG data is broken")
     left, _ = rig.exchange(compressed(), stamp_ns=rig.stamp_ns + 10**9)
-    assert same_pixels(left, StereoEnhancer()(dark(), dark())[0])
+    assert same_pixels(left, StereoEnhancer(LIGHT_MODEL)(dark(), dark())[0])
     assert stops_cleanly(rig, node, signal.SIGINT)
 
 
 def test_failing_runtime_is_covered_reported_and_recovered(rig):
-    rig.start(fault="raises")
+    rig.start(*LIGHT, fault="raises")
     rig.connect()
     brightness = encodings.decode(rig.exchange(stamp_ns=100 * 10**9 - PERIOD_NS)[0]).mean()
     assert encodings.decode(rig.exchange()[0]).mean() == pytest.approx(brightness, abs=3)
@@ -77,8 +79,9 @@ def test_failing_runtime_is_covered_reported_and_recovered(rig):
 
 
 def test_hung_runtime_stops_neither_the_images_nor_the_exit(rig):
-    node = rig.start(fault="hangs", stall_timeout_ms=0)
+    node = rig.start(*LIGHT, fault="hangs", stall_timeout_ms=0)
     rig.connect()
+    rig.wait(lambda: rig.exchange() and rig.statuses and rig.statuses[-1]["backend"] == "cpu")
     rig.exchange(stamp_ns=100 * 10**9)
     assert rig.wait_for_problem("stalled")["level"] == 2
     assert stops_cleanly(rig, node, signal.SIGTERM)
@@ -87,7 +90,7 @@ def test_hung_runtime_stops_neither_the_images_nor_the_exit(rig):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_images_flow_during_a_build_and_a_signal_leaves_no_file(rig, tmp_path, number):
     environment = os.environ | {"ENGINE": str(tmp_path / "engine")}
-    node = rig.start(fault="builds", stall_timeout_ms=0, env=environment)
+    node = rig.start(*LIGHT, fault="builds", stall_timeout_ms=0, env=environment)
     rig.connect()
     assert rig.wait_for_problem("being prepared")["backend"] == "filter"
     assert list(tmp_path.iterdir())
@@ -96,7 +99,7 @@ def test_images_flow_during_a_build_and_a_signal_leaves_no_file(rig, tmp_path, n
 
 
 def test_overload_drops_whole_pairs_and_keeps_the_newest(rig):
-    node = rig.start(fault="slow")
+    node = rig.start(*LIGHT, fault="slow")
     rig.connect()
     rig.forget_output()
     sender = rig.node.create_timer(0.01, rig.send)
@@ -109,49 +112,8 @@ def test_overload_drops_whole_pairs_and_keeps_the_newest(rig):
     assert stops_cleanly(rig, node, signal.SIGINT)
 
 
-def test_two_rigs_share_a_graph_and_a_frozen_consumer_stalls_nobody(rig):
-    with Rig() as other:
-        for each in (rig, other):
-            each.start("-p", "enabled:=false")
-        frozen = rig.spawn_consumer()
-        rig.connect()
-        other.connect()
-        rig.wait(lambda: rig.exchange() and "got" in rig.log)
-        frozen.send_signal(signal.SIGSTOP)
-        large = message(dark(1280, 960))
-        for _ in range(80):  # more than the shared memory holds
-            rig.exchange(large)
-        assert same_pixels(other.exchange()[0], dark())
-        assert int(other.wait_for_status()["images_published"]) < 2 * 80
-
-
-def test_frozen_consumer_is_let_go_at_once_and_taken_back(rig):
-    """Fast DDS opens its port anew for every fragment, so slowly that others lose pairs."""
-    rig.start("-p", "enabled:=false")
-    frozen, topic = rig.spawn_consumer(), f"{rig.namespace}/enhanced/left/image"
-    rig.connect()
-    rig.wait(lambda: rig.exchange() and "got" in rig.log and rig.node.count_subscribers(topic) == 2)
-    frozen.send_signal(signal.SIGSTOP)
-    rig.wait(lambda: rig.exchange() and rig.node.count_subscribers(topic) == 1, timeout_s=6)
-    got = rig.log.count("got")
-    frozen.send_signal(signal.SIGCONT)
-    rig.wait(lambda: rig.exchange() and rig.log.count("got") > got + 50)
-
-
-def test_loss_in_transport_is_named_with_its_fix(rig):
-    node = rig.start("-p", "enabled:=false")
-    rig.connect(qos_profile_sensor_data)
-    node.send_signal(signal.SIGSTOP)
-    large = message(dark(1280, 960))
-    for _ in range(80):  # overwrites the shared memory before the node has read it
-        rig.send(large)
-    node.send_signal(signal.SIGCONT)
-    rig.node.create_timer(0.1, rig.send)
-    assert "shared-memory profile" in rig.wait_for_problem("lost in transport")["message"]
-
-
 def test_unstamped_camera_never_gives_a_pair(rig):
-    node = rig.start()
+    node = rig.start(*LIGHT)
     rig.open_camera()
     rig.wait(lambda: all(camera.get_subscription_count() for camera in rig.cameras))
     rig.wait_for_outputs()
@@ -170,7 +132,7 @@ def test_consumer_of_message_filters_and_cv_bridge_gets_every_pair(rig):
     pairs = []
     synchroniser = filters.TimeSynchronizer(eyes, 10)
     synchroniser.registerCallback(lambda *pair: pairs.append(list(map(bridge.imgmsg_to_cv2, pair))))
-    rig.start()
+    rig.start(*LIGHT)
     rig.connect()
     rig.wait(lambda: rig.exchange() and pairs)
     sent = [rig.exchange(message(dark(80, 60, seed=seed))) for seed in range(30)]

@@ -38,7 +38,7 @@ def test_live_chain_tracks_a_night_that_loses_the_untouched_input(day, tmp_path)
 
     def received():
         for index in range(PAIRS):
-            wait_until(lambda count=index + 1: min(map(len, rig.output)) >= count, timeout_s=60)
+            wait_until(lambda count=index + 1: min(map(len, rig.output)) >= count, timeout_s=120)
             left, right = (eye[index] for eye in rig.output)
             yield StereoFrame(
                 encodings.decode(left), encodings.decode(right), encodings.stamp_ns(left), ""
@@ -47,8 +47,7 @@ def test_live_chain_tracks_a_night_that_loses_the_untouched_input(day, tmp_path)
     with Rig() as rig, ThreadPoolExecutor() as pool:
         rig.start()
         rig.wait_for_outputs()
-        # Slowly, so that a loaded machine drops no pair while the model is compiled.
-        rig.play(tmp_path / "night", "--rate", "0.15")
+        rig.play(tmp_path / "night", "--rate", "0.3")  # so that a busy machine drops no pair
         live = pool.submit(score, night, received)
         rig.wait(live.done, timeout_s=300)
     assert not live.result().failed

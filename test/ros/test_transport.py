@@ -35,11 +35,11 @@ def test_profile_of_the_user_is_left_alone(monkeypatch, tmp_path):
 
 
 def test_profile_takes_effect_and_opens_no_address_beyond_this_host():
-    from ros_rig import Rig
+    from ros_rig import LIGHT, Rig
 
     def inspect(environment):
         with Rig() as rig:
-            pid = rig.start(env=environment).pid
+            pid = rig.start(*LIGHT, env=environment).pid
             rig.wait_for_outputs()
             sockets = {path.resolve().name for path in Path(f"/proc/{pid}/fd").iterdir()}
             rows = [line.split() for line in Path("/proc/net/udp").read_text().splitlines()[1:]]

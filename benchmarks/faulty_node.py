@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from pathlib import Path
+from typing import Any
 
 from mfgan_ros.cli.node import leave
 from mfgan_ros.enhancer import StereoEnhancer
@@ -17,14 +18,15 @@ FAULT = sys.argv[1]
 
 
 class Faulty(StereoEnhancer):
-    def prepare(self, *size):
-        if FAULT == "builds":
-            with staged(Path(os.environ["ENGINE"])) as draft:
+    def prepare(self, *size: int) -> Any:
+        if FAULT == "builds" and not (engine := Path(os.environ["ENGINE"])).exists():
+            with staged(engine) as draft:  # until someone else provides it
                 draft.write_text("half")
-                threading.Event().wait()
+                while not engine.exists():
+                    time.sleep(0.02)
         return super().prepare(*size)
 
-    def __call__(self, left, right, stamp=None):
+    def __call__(self, left: Any, right: Any, stamp: Any = None) -> Any:
         if FAULT == "slow":
             time.sleep(0.05)
         if FAULT == "raises" and 100 <= stamp < 101:
