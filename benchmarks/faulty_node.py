@@ -1,4 +1,7 @@
-"""The real node on a runtime with a fault: python faulty_node.py FAULT [ROS ARGUMENTS]."""
+"""The real node on a runtime with a fault: python faulty_node.py FAULT [ROS ARGUMENTS].
+
+It reports five times a second, so that nobody waits long to hear of it. FAULT may be "none".
+"""
 
 import logging
 import os
@@ -11,7 +14,8 @@ from typing import Any
 from mfgan_ros.cli.node import leave
 from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.errors import BackendError
-from mfgan_ros.ros.node import run_node
+from mfgan_ros.live import supervisor
+from mfgan_ros.ros import node
 from mfgan_ros.storage.files import staged
 
 FAULT = sys.argv[1]
@@ -36,6 +40,9 @@ class Faulty(StereoEnhancer):
         return super().__call__(left, right, stamp)
 
 
+node.REPORT_PERIOD_S = 0.2
+if FAULT == "builds":
+    supervisor.FIRST_STEP_S = 0.0  # as for TensorRT, whose build is never waited for
 logging.getLogger("mfgan_ros").setLevel(logging.INFO)
-run_node(sys.argv[2:], Faulty)
+node.run_node(sys.argv[2:], Faulty)
 leave()

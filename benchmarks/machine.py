@@ -26,11 +26,14 @@ def wait_until(
 
 
 @contextmanager
-def busy_cpu() -> Iterator[None]:
-    """Other processes take the CPU."""
+def busy_cpu(cores: set[int] | None = None) -> Iterator[None]:
+    """Other processes take these cores, or all."""
+    cores = cores or os.sched_getaffinity(0)
     loop = ["sh", "-c", f"while [ -e /proc/{os.getpid()} ]; do :; done"]
-    hogs = [subprocess.Popen(loop) for _ in range(HOGS_PER_CORE * len(os.sched_getaffinity(0)))]
+    hogs = [subprocess.Popen(loop) for _ in range(HOGS_PER_CORE * len(cores))]
     try:
+        for hog in hogs:
+            os.sched_setaffinity(hog.pid, cores)
         yield
     finally:
         for hog in hogs:

@@ -47,7 +47,7 @@ def _processes(context: LaunchContext) -> list[Action]:
         name=plan.name,
         arguments=["node"],
         remappings=plan.inputs + plan.outputs,
-        parameters=list(map(_keep_strings, plan.parameters)),
+        parameters=[*plan.params_files, _keep_strings(plan.parameters)],
         respawn=plan.respawn,
         respawn_delay=0.5,
         # Without the node, the player would wait for ever.
@@ -64,10 +64,8 @@ def _processes(context: LaunchContext) -> list[Action]:
     return [enhancer, player]
 
 
-def _keep_strings(parameters: Any) -> Any:
+def _keep_strings(parameters: dict[str, Any]) -> dict[str, Any]:
     """launch_ros would read each string as YAML."""
-    if isinstance(parameters, Path):
-        return parameters
     return {
         name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
         for name, value in parameters.items()

@@ -4,6 +4,7 @@ It imports nothing of mfgan_ros either, since ros2 launch may run on another Pyt
 """
 
 import posixpath
+import re
 import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,7 +63,8 @@ class Plan(NamedTuple):
     respawn: bool
     inputs: Remappings  # for the node and the player
     outputs: Remappings
-    parameters: list[Any]  # tables and files; the later ones win
+    params_files: list[Path]
+    parameters: dict[str, Any]  # these override the files
     play: list[str]  # the player's arguments; none without a recording
 
 
@@ -70,11 +72,10 @@ def plan(given: Given) -> Plan:
     """`given` has only the arguments that the user set, so that no default hides a preset."""
     given = _filled(given)
     value = DEFAULTS | given
-    implied = _preset(CONSUMERS, "consumer", given).get("parameters", {}) | _implied_rig(given)
     # launch_ros would only warn about a file that is missing.
     file = value["params_file"]
     files = [Path(file).expanduser().resolve(strict=True)] if file else []
-    own = {
+    parameters = _implied_parameters(given, files) | {
         name: given[name] if isinstance(default, str) else yaml.safe_load(given[name])
         for name, (default, _) in PARAMETERS.items()
         if name in given
@@ -86,18 +87,27 @@ def plan(given: Given) -> Plan:
         respawn=_is_true(value["respawn"]),
         inputs=_input_remappings(given),
         outputs=_output_remappings(given),
-        parameters=[implied, *files, own],
-        play=_play_arguments(value, (implied | own).get("rig")) if value["recording"] else [],
+        params_files=files,
+        parameters=parameters,
+        play=_play_arguments(value, parameters.get("rig")) if value["recording"] else [],
     )
 
 
-def _implied_rig(given: Given) -> dict[str, str]:
-    """One camera, for a video file or for a monocular consumer that is given no right eye."""
+def _implied_parameters(given: Given, files: list[Path]) -> dict[str, Any]:
+    """What the consumer or the recording needs, unless a file sets it.
+
+    Passing them before the file would not do: ROS groups all sources by node name, so the
+    arguments would be applied before the file too.
+    """
     consumer = _preset(CONSUMERS, "consumer", given)
+    implied = dict(consumer.get("parameters", {}))
     is_monocular = consumer and "right" not in consumer
     has_right = given.keys() & {"right", "right_output", "camera"}
     is_video = given.get("recording", "").lower().endswith(VIDEO_SUFFIXES)
-    return {"rig": "mono"} if is_video or (is_monocular and not has_right) else {}
+    if is_video or (is_monocular and not has_right):
+        implied["rig"] = "mono"
+    in_files = {key for file in files for key in re.findall(r"(?m)^ +(\w+):", file.read_text())}
+    return {name: value for name, value in implied.items() if name not in in_files}
 
 
 def _play_arguments(value: Given, rig: str | None) -> list[str]:

@@ -133,8 +133,9 @@ def _drop_problems(first: _Moment, last: _Moment, inputs: Sequence[Input]) -> It
 def _silent_inputs(
     first: _Moment, last: _Moment, inputs: Sequence[Input], other_topics: Callable[[], list[str]]
 ) -> Iterator[Problem]:
+    is_awaited = last.tally.requests_to_prepare > first.tally.requests_to_prepare  # by a player
     for each, received in zip(inputs, _received(first, last), strict=True):
-        if received or last.time - first.time < WINDOW_S:
+        if received or is_awaited or last.time - first.time < WINDOW_S:
             continue
         likely = f"other image topics: {', '.join(other_topics()[:12]) or 'none'}"
         if each.has_publisher:

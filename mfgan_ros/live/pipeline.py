@@ -50,6 +50,7 @@ class Tally:
     size: tuple[int, ...] = ()
     last_error: str = ""
     skew_ns: int = 0
+    requests_to_prepare: int = 0
 
 
 class Pipeline:
@@ -73,7 +74,7 @@ class Pipeline:
         self._latencies_s: deque[float] = deque(maxlen=256)
         self._size: tuple[int, ...] = ()
         self._last_error, self._is_closed = "", False
-        self._forgets = False
+        self._forgets, self._requests_to_prepare = False, 0
         self._changed = threading.Condition()
         self._worker = threading.Thread(target=self._work, daemon=True)
         self._worker.start()
@@ -103,10 +104,12 @@ class Pipeline:
                 size=self._size,
                 last_error=self._last_error,
                 skew_ns=self._pairer.skew_ns,
+                requests_to_prepare=self._requests_to_prepare,
             )
 
     def prepare(self, width: int, height: int) -> bool:
         """For messages of this size. Does not wait; ask again until the answer is True."""
+        self._requests_to_prepare += 1
         rig = self.settings.rig
         size = width // 2 if rig == "side_by_side" else width, height, 1 if rig == "mono" else 2
         return not self.settings.enabled or self._enhancer.prepare(size)

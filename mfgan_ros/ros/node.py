@@ -32,7 +32,7 @@ from mfgan_ros.ros.spinning import spin
 from mfgan_ros.ros.subscription import MatchingSubscription, type_name
 
 _GRAPH_PERIOD_S = 0.25
-_REPORT_PERIOD_S = 1.0
+REPORT_PERIOD_S = 1.0
 _IMAGE_KINDS = [Image, CompressedImage]
 
 logger = logging.getLogger(__name__)
@@ -65,7 +65,7 @@ class EnhancerNode:
         node.create_service(Trigger, "~/reset", self._reset)
         clock = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
         node.create_timer(_GRAPH_PERIOD_S, self._follow_publishers, clock=clock)
-        node.create_timer(_REPORT_PERIOD_S, self._report, clock=clock)
+        node.create_timer(REPORT_PERIOD_S, self._report, clock=clock)
         logger.info("enhancing %s into %s", " and ".join(sources), " and ".join(targets))
 
     def _subscribe(self, eye: int, name: str) -> MatchingSubscription:

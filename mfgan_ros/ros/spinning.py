@@ -10,6 +10,7 @@ from rclpy.node import Node
 def spin(node: Node, is_done: Callable[[], bool]) -> None:
     """Timers, services and QoS events still go to the executor. `is_done` is asked at each wake.
 
+    The wait set is private to rclpy; `python -m benchmarks.live spinning` shows what it saves.
     rclpy's EventsExecutor is as fast, but Humble lacks it, and it can crash when a subscription
     with event callbacks is destroyed.
     """

@@ -1,4 +1,5 @@
 import itertools
+import os
 import threading
 import time
 from types import SimpleNamespace
@@ -257,8 +258,9 @@ def test_busy_machine_is_no_stall_at_the_default_timeout(monkeypatch):
     rig = Rig("cpu", monkeypatch, timeout_s=0.0)
     for _ in range(5):
         rig.step()
-    rig.faults["cpu"] = computes(0.04)
-    with busy_cpu():
+    core = {min(os.sched_getaffinity(0))}  # the other tests keep the rest
+    rig.faults["cpu"] = lambda: os.sched_setaffinity(0, core) or computes(0.04)()
+    with busy_cpu(core):
         assert [rig.step() for _ in range(3)] == ["cpu"] * 3
     assert not rig.supervisor.failures
 

@@ -33,7 +33,7 @@ def drive(tmp_path_factory):
 
 def test_node_gives_the_same_pixels_as_enhance(drive, tmp_path):
     with Rig() as rig:
-        rig.start(*LIGHT)
+        rig.start(*LIGHT, fault="none")
         assert run("enhance", drive, tmp_path / "offline", "--model", LIGHT_MODEL) == 0
         offline = open_recording(tmp_path / "offline")
         rig.wait_for_outputs()

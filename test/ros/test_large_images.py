@@ -15,7 +15,7 @@ LARGE = message(dark(1280, 960))
 @pytest.fixture(scope="module")
 def rig():
     with Rig() as rig:
-        rig.start(*LIGHT, "-p", "enabled:=false")
+        rig.start(*LIGHT, "-p", "enabled:=false", fault="none")
         rig.connect()
         yield rig
 
@@ -23,7 +23,7 @@ def rig():
 @pytest.fixture(scope="module")
 def other():
     with Rig() as other:
-        other.start(*LIGHT)
+        other.start(*LIGHT, fault="none")
         other.connect()
         yield other
 

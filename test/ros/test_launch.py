@@ -16,6 +16,7 @@ from fake_messages import dark
 from ros_rig import Rig, message, same_pixels
 
 # isort: split
+from rcl_interfaces.srv import GetParameters
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Imu
 
@@ -109,6 +110,19 @@ def test_ctrl_c_in_a_replay_is_no_error(rig, tmp_path):
     rig.wait(lambda: all(rig.output))
     os.killpg(process.pid, signal.SIGINT)
     assert (process.wait(120), "ERROR" in rig.log) == (0, False)
+
+
+@pytest.mark.parametrize("key", ["/**", "{}/mfgan"])
+def test_arguments_override_the_file_which_overrides_the_consumer(rig, tmp_path, key):
+    file = tmp_path / "own.yaml"
+    file.write_text(
+        f"{key.format(rig.namespace)}:\n  ros__parameters:\n    look: corners\n    threads: 2"
+    )
+    launch(rig, "consumer:=dso", f"params_file:={file}", "threads:=1")
+    look, threads = rig.call(
+        GetParameters, "mfgan/get_parameters", names=["look", "threads"]
+    ).values
+    assert (look.string_value, threads.integer_value) == ("corners", 1)
 
 
 def test_show_args_gives_the_real_defaults(rig):

@@ -24,11 +24,6 @@ def plan(command_line=""):
     return launch.plan(dict(word.split(":=") for word in command_line.split()))
 
 
-def parameters(command_line):
-    implied, own = plan(command_line).parameters
-    return implied | own
-
-
 def test_every_parameter_is_a_launch_argument_with_its_real_default():
     defaults = {name: default for name, (default, _) in launch.PARAMETERS.items()}
     assert defaults == SETTINGS | {"use_sim_time": False}
@@ -52,7 +47,7 @@ def test_systemd_accepts_the_unit_in_the_manual(tmp_path):
 
 
 def test_without_arguments_nothing_is_remapped_or_set():
-    assert plan() == ("mfgan", "", "info", False, [], [], [{}, {}], [])
+    assert plan() == ("mfgan", "", "info", False, [], [], [], {}, [])
 
 
 def test_name_namespace_and_log_level_are_passed_on():
@@ -102,16 +97,14 @@ def test_unknown_preset_lists_the_known():
 def test_dso_gets_the_steady_left_image_and_needs_no_right_eye(arguments, rig):
     arguments += " consumer:=dso"
     assert plan(arguments).outputs == [("enhanced/left/image", "image")]
-    assert (parameters(arguments).get("rig"), parameters(arguments)["look"]) == (rig, "steady")
+    assert plan(arguments).parameters == {"look": "steady"} | ({"rig": rig} if rig else {})
 
 
 def test_arguments_override_the_file_which_overrides_the_consumer(tmp_path):
-    (file := tmp_path / "own.yaml").touch()
-    assert plan(f"consumer:=isaac_ros params_file:={file} threads:=0 model:=1").parameters == [
-        {"output_encoding": "mono8"},
-        file,
-        {"model": "1", "threads": 0},
-    ]
+    (file := tmp_path / "own.yaml").write_text("mfgan:\n  ros__parameters:\n    look: corners")
+    done = plan(f"consumer:=dso params_file:={file} threads:=0 model:=1")
+    assert done.params_files == [file]
+    assert done.parameters == {"rig": "mono", "model": "1", "threads": 0}
     with pytest.raises(FileNotFoundError):
         plan(f"params_file:={tmp_path / 'absent.yaml'}")
 

@@ -26,7 +26,7 @@ from mfgan_ros.ros.messages import EYES, header_at
 @pytest.fixture(scope="module")
 def rig():
     with Rig() as rig:
-        rig.start("-p", "use_sim_time:=true")  # with no /clock, so that ROS time stands still
+        rig.start("-p", "use_sim_time:=true", fault="none")  # no /clock: ROS time stands still
         rig.connect()
         yield rig
         assert "Traceback" not in rig.log

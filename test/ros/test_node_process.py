@@ -81,8 +81,8 @@ def test_failing_runtime_is_covered_reported_and_recovered(rig):
 def test_hung_runtime_stops_neither_the_images_nor_the_exit(rig):
     node = rig.start(*LIGHT, fault="hangs", stall_timeout_ms=0)
     rig.connect()
-    rig.wait(lambda: rig.exchange() and rig.statuses and rig.statuses[-1]["backend"] == "cpu")
-    rig.exchange(stamp_ns=100 * 10**9)
+    rig.stamp_ns = 100 * 10**9
+    rig.wait(lambda: rig.exchange() and "stalled" in rig.log)
     assert rig.wait_for_problem("stalled")["level"] == 2
     assert stops_cleanly(rig, node, signal.SIGTERM)
 
@@ -113,7 +113,7 @@ def test_overload_drops_whole_pairs_and_keeps_the_newest(rig):
 
 
 def test_unstamped_camera_never_gives_a_pair(rig):
-    node = rig.start(*LIGHT)
+    node = rig.start(*LIGHT, fault="none")
     rig.open_camera()
     rig.wait(lambda: all(camera.get_subscription_count() for camera in rig.cameras))
     rig.wait_for_outputs()

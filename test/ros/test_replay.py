@@ -34,13 +34,12 @@ def rig():
         yield rig
 
 
-def launch(rig, arguments, **options):
+def launch(rig, arguments, fault="none", **options):
     """Returns the player, if there is one."""
     plan = make_plan({"model": str(LIGHT_MODEL)} | {k: str(v) for k, v in arguments.items()})
-    implied, own = plan.parameters
-    words = [("-p", f"{name}:={json.dumps(value)}") for name, value in (implied | own).items()]
+    words = [("-p", f"{name}:={json.dumps(value)}") for name, value in plan.parameters.items()]
     words += [("-r", ":=".join(rule)) for rule in plan.inputs + plan.outputs]
-    rig.start(*(word for pair in words for word in pair), **options)
+    rig.start(*(word for pair in words for word in pair), fault=fault, **options)
     if not plan.play:
         return None
     rig.wait_for_status()  # the node has found this consumer, which no player can know

@@ -40,7 +40,7 @@ def test_profile_takes_effect_and_opens_no_address_beyond_this_host():
     def inspect(environment):
         with Rig() as rig:
             pid = rig.start(*LIGHT, env=environment).pid
-            rig.wait_for_outputs()
+            rig.wait(lambda: "enhancing" in rig.log)
             sockets = {path.resolve().name for path in Path(f"/proc/{pid}/fd").iterdir()}
             rows = [line.split() for line in Path("/proc/net/udp").read_text().splitlines()[1:]]
             bound = {row[1].split(":")[0] for row in rows if f"socket:[{row[9]}]" in sockets}
