@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mfgan_ros.image import Image
+from mfgan_ros.image import Image, Right, as_pair, eyes_of
 
 RUNTIMES = ("openvino", "onnxruntime")
 
@@ -126,12 +126,12 @@ class Peer:
         self._compiled: dict[tuple[int, ...], Callable[[Image], Image]] = {}
 
     def __call__(
-        self, left: Image, right: Image, stamp: float | None = None
-    ) -> tuple[Image, Image]:
+        self, left: Image, right: Right, stamp: float | None = None
+    ) -> tuple[Image, Right]:
         if left.shape not in self._compiled:
             self._compiled[left.shape] = self._compile(self._export(left.shape), self._threads)
         enhance = self._compiled[left.shape]
-        return enhance(np.ascontiguousarray(left)), enhance(np.ascontiguousarray(right))
+        return as_pair(enhance(np.ascontiguousarray(eye)) for eye in eyes_of(left, right))
 
     def reset(self) -> None:
         """Each image is enhanced alone, so there is nothing to forget."""

@@ -84,21 +84,21 @@ def compared(found: dict[Method, dict[str, TrueMatches]], model: Method) -> Sect
 
 
 def _run(method: Method, data: Path, clip: Clip) -> tuple[float, ...]:
-    samples = [
+    found = [
         referee(excerpt.forward(method)[0].left, excerpt.backward(method).left)
-        for excerpt, referee in _samples(data, clip)
+        for excerpt, referee in samples(data, clip)
     ]
-    return astuple(TrueMatches.averaged(samples))
+    return astuple(TrueMatches.averaged(found))
 
 
 def _picture(method: Method, data: Path, clip: Clip) -> Image:
     """Untouched beside enhanced."""
-    excerpt, _ = _samples(data, clip)[-1]
+    excerpt, _ = samples(data, clip)[-1]
     return np.hstack([excerpt.past[-1].left, excerpt.forward(method)[0].left])
 
 
 @cache
-def _samples(data: Path, clip: Clip) -> list[tuple[Excerpt, Referee]]:
+def samples(data: Path, clip: Clip) -> list[tuple[Excerpt, Referee]]:
     """Away from the ends of the clip, where one of the two runs would have no past."""
     images = [luminance(read_image(path)) for path in sorted((data / clip.folder).iterdir())]
     pairs = [StereoFrame(i, i, round(n * 1e9 / clip.rate_hz), "") for n, i in enumerate(images)]
