@@ -29,17 +29,21 @@ SOFTENING_STEPS, SOFTENED_DETAIL = 76, 32.0  # so that the further softening fit
 STRONG_DETAIL = 8.0  # grey levels; a stronger edge gives no more corners
 # ORB-SLAM spends a fixed budget of features. Once the image has enough detail to fill it, more gain
 # only swaps strong corners for weak ones. This is that much detail, in an image of a megapixel.
-ENOUGH_DETAIL = 2.9
+ENOUGH_DETAIL = 3.5
 # Between these shares of enough, there come to be corners to spare. Softening keeps the steadiest.
-RICH_SHARES = 0.39, 0.55
-RICH_GAINS = 0.89, 1.2  # such an image gets so many times its gain: if noisy, and if clean
-CLEAN_SOFTENING = 0.6  # with more, the faint parts of a clean image would lose their corners
+RICH_SHARES = 0.323, 0.456
+# Such an image gets so many times its gain if it is noisy, and if it is clean. Softening would
+# otherwise cost the faint parts of a clean image their corners.
+RICH_GAINS = 0.74, 1.28
 # Grey levels of noise in the input, between which the detail beyond half size is given up.
 CLEAN_NOISES = 0.7, 1.1
 LEAST_SHARP = 0.1  # of a clean image's finest detail; monocular ORB-SLAM starts on nothing else
 MOST_LIFTED_NOISE = 22.0  # grey levels, if none of the input's noise were removed
+# DSO has no budget of features, but loses its track at a large step between night and day, or in
+# much noise. So the steady look has these gains, as noise comes to outweigh detail by these shares.
+STEADY_GAINS, STEADY_SHARES = (2.6, 0.8), (1.7, 2.8)
 # A place keeps half its detail if it has this share of the mean detail, or of its own noise.
-FAINT_SHARE, MOST_FAINT = 0.7, 1.0
+FAINT_SHARE, MOST_FAINT = 1.0, 0.9
 # Where noise outweighs detail by these shares, the denoiser leaves too few corners for ORB-SLAM to
 # start. So the detail alone is raised, except in the steady look: it adds to DSO's residuals.
 MURKY_SHARES, MOST_CONTRAST = (4.7, 12.3), 7.0
@@ -105,7 +109,7 @@ class Look(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """The enhanced blocks, and what to keep of the tone."""
         trim = Trim(*(self.trim * (1 - steady)).split(1, 1))  # it was chosen for corners
-        tone, kept = follow(kept, measure(scene, trim, len(kept)))
+        tone, kept = follow(kept, measure(scene, trim, steady))
         tone = tone._replace(contrast=tone.contrast * (1 - steady))
         return self.show(blocks, scene, Tone(*map(each_eye, tone))), kept
 
@@ -122,13 +126,13 @@ class Look(nn.Module):
         return tones.apply(levels, tone.log_slope.exp(), tone.black) * 255
 
 
-def measure(scene: Restored, trim: Trim, pairs: int) -> Tone:
+def measure(scene: Restored, trim: Trim, steady: Tensor) -> Tone:
     """The tone that suits one pair."""
     rows, columns = scene.lighting.shape[2:]
     lighting, detail, noise = (each[:, :, 1::4] for each in scene[:3])
 
     def of_pair(maps: Tensor) -> Tensor:
-        return maps.reshape(pairs, -1)
+        return maps.reshape(len(steady), -1)
 
     levels = of_pair(functional.avg_pool2d(lighting.mean(1, keepdim=True), (1, 4)))
     black = (0.8 * levels.amin(1, keepdim=True) - 1).clamp(0.0, tones.MAX_BLACK)
@@ -142,9 +146,10 @@ def measure(scene: Restored, trim: Trim, pairs: int) -> Tone:
     supply = strength * megapixels.sqrt() / ENOUGH_DETAIL
     rich, clean = _ramp(supply, RICH_SHARES), 1 - _ramp(before, CLEAN_NOISES)
     sharp = (clean * (1 - (1 - LEAST_SHARP) * rich) + trim.sharpness).clamp(0.0, 1.0)
-    soft = (rich * (1 - (1 - CLEAN_SOFTENING) * clean) + trim.softening).clamp(0.0, 1.5)
-    gain = 1 + rich * (RICH_GAINS[0] - 1 + (RICH_GAINS[1] - RICH_GAINS[0]) * clean)
-    slope = torch.minimum(gain / supply, MOST_LIFTED_NOISE / before)
+    soft = (rich + trim.softening).clamp(0.0, 1.5)
+    for_corners = _between(1.0, _between(*RICH_GAINS, clean), rich) / supply
+    for_dso = _between(*STEADY_GAINS, _ramp(before / strength, STEADY_SHARES)) / supply
+    slope = torch.minimum(_between(for_corners, for_dso, steady), MOST_LIFTED_NOISE / before)
     slope = torch.minimum(slope, tones.slope_to(log_level, black)) * trim.gain.exp()
     faint = (FAINT_SHARE * strength / left).clamp(max=MOST_FAINT) * trim.faintness.exp()
     murky = _ramp(before / strength, MURKY_SHARES) ** 1.5
@@ -170,6 +175,10 @@ def follow(kept: Tensor, measured: Tone) -> tuple[Tone, Tensor]:
     slow = slow + creep + starting * (1 - sudden) * (change - creep)
     tone = slow + sudden * (torch.cat(measured, 1) - slow)
     return Tone(*tone.split(1, 1)), torch.cat([slow, (pairs + 1).clamp(max=1 / STEADY_RATE)], 1)
+
+
+def _between(start: Tensor | float, end: Tensor | float, share: Tensor) -> Tensor:
+    return start + (end - start) * share
 
 
 def _ramp(value: Tensor, between: tuple[float, float]) -> Tensor:
