@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mfgan_ros.image import Image
+from mfgan_ros.image import Image, Right, as_pair, eyes_of
 
 _LEVELS = 4096  # blurred shadows have finer steps than 8 bits hold
 _GAMMAS = np.geomspace(0.12, 1.0, 256)
@@ -20,14 +20,14 @@ class BlurAndTone:
         self._adaptation = _ADAPTATION
 
     def __call__(
-        self, left: Image, right: Image, stamp: float | None = None
-    ) -> tuple[Image, Image]:
-        left, right = self._blur(left), self._blur(right)
+        self, left: Image, right: Right, stamp: float | None = None
+    ) -> tuple[Image, Right]:
+        eyes = [self._blur(eye) for eye in eyes_of(left, right)]
         if self._brightness is not None:
-            self._gamma += self._adaptation * (_gamma_for(left, self._brightness) - self._gamma)
+            self._gamma += self._adaptation * (_gamma_for(eyes[0], self._brightness) - self._gamma)
             self._adaptation = _ADAPTATION
         curve = np.rint(255 * np.linspace(0, 1, _LEVELS) ** self._gamma).astype(np.uint8)
-        return curve.take(left, mode="clip"), curve.take(right, mode="clip")
+        return as_pair(curve.take(eye, mode="clip") for eye in eyes)
 
     def hold(self, brightness: float) -> None:
         """Meet this mean grey level with the next pair, and follow it slowly from then on."""
