@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 import torch
+from scipy.stats import median_abs_deviation
 from torch.nn import functional
 
 from mfgan_ros.image import Image
@@ -13,6 +14,7 @@ from mfgan_ros.training.adaptation.neighbours import Neighbours
 
 LEAST_MOVED_PX = 1.5  # at half size; any nearer, and the neighbour holds the same pattern
 LEAST_SHARE = 0.25  # of the noise; the running mean of a moving camera smears a fainter one away
+LEAST_MEASURED = 0.5  # of the pixels; in a slower clip, the scene would pass for a pattern
 HOT_SIGMAS = 4.0
 
 
@@ -35,8 +37,13 @@ def measure_pattern(neighbours: Sequence[Neighbours]) -> Image | None:
         sums[place] += residual
         squares[place] += residual**2
         counts[place] += known
-    variance = (sums[0] * sums[1]).sum() / max(1, (counts[0] * counts[1]).sum())
-    noise = squares.sum() / max(1, counts.sum()) - variance
+    measured = counts.min(0) >= len(frames) / 4
+    if measured.mean() < LEAST_MEASURED:
+        return None
+    # Medians, because an edge that slides along itself stays put too.
+    earlier, later = sums[:, measured] / counts[:, measured]
+    variance = (_robust_variance(earlier + later) - _robust_variance(earlier - later)) / 4
+    noise = np.median(squares.sum(0)[measured] / counts.sum(0)[measured]) - variance
     if variance <= LEAST_SHARE**2 * noise:
         return None
     # Each pixel's mean is trusted as far as it stands over its own error, as a hot pixel's does.
@@ -55,3 +62,7 @@ def with_pattern(generator: Recurrent, pattern: Image) -> Recurrent:
     levels = functional.pad(levels, (0, 0, 0, 0, 0, 0, 0, 2 - eyes))  # an unseen eye gets none
     patterned.load_state_dict(generator.state_dict() | {"fixed_pattern.levels": levels})
     return patterned
+
+
+def _robust_variance(values: Image) -> float:
+    return float(median_abs_deviation(values, scale="normal")) ** 2

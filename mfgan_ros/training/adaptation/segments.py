@@ -19,7 +19,7 @@ LEAST_FRAMES, MOST_FRAMES = 15, 24  # of a segment
 MOST_INSPECTED, MOST_USED = 24, 8  # segments, so that a long recording takes no longer
 HELD_OUT_EVERY = 3
 LEAST_SIDE_PX = 128
-LEAST_TRAVEL_PX = 1.0  # over a segment
+LEAST_TRAVEL_PX = 1.0, 25.0  # over a segment: in clean images, and in the noisiest
 LEAST_CHANGE = 1.0  # grey levels; the model passes day through
 GAP_TRAVEL_PX, LONGEST_GAP = 20, 4
 LEAST_WARM_UP, WARM_UP = 4, 9  # frames
@@ -76,7 +76,7 @@ def choose_segments(
     moving = [
         each._replace(gap=int(np.clip(round(GAP_TRAVEL_PX * length / travel), 1, LONGEST_GAP)))
         for each in dark
-        if (travel := _travel_px(each.frames[0, 0], each.frames[-1, 0])) >= LEAST_TRAVEL_PX
+        if (travel := _travel_px(each.frames[:, 0]))
     ]
     for segments, fault in (
         (whole, f"is too short: adapting needs {2 * LEAST_FRAMES} frames in a row"),
@@ -116,15 +116,18 @@ def _is_dark(eyes: Image, generator: Recurrent) -> bool:
     return float((generator(clip) - clip).abs().mean()) * 255 >= LEAST_CHANGE
 
 
-def _travel_px(first: Image, last: Image) -> float:
-    """How far the clearest corners typically move. Dense flow would wander in the noise."""
-    gain = 255 / (np.percentile(first, 99) + 1)
-    views: list[Any] = [
-        cv2.convertScaleAbs(cv2.GaussianBlur(view.astype(np.float32), (0, 0), 2), alpha=gain)
-        for view in (first, last)
-    ]
-    corners: Any = cv2.goodFeaturesToTrack(views[0], 50, 0.05, min(first.shape) / 16, blockSize=9)
+def _travel_px(frames: Image) -> float:
+    """From the first frame to the last; 0 unless that is far more than noise makes of one step."""
+    step, whole = (_corner_shift_px(frames[0], frames[at]) for at in (1, -1))
+    return whole if whole >= np.clip(2 * step, *LEAST_TRAVEL_PX) else 0.0
+
+
+def _corner_shift_px(first: Image, second: Image) -> float:
+    """How far a third of the clearest corners move. The rest may be a bonnet, or a caption."""
+    blurred = (cv2.GaussianBlur(view.astype(np.float32), (0, 0), 2) for view in (first, second))
+    one, other = (cv2.convertScaleAbs(v, alpha=255 / (np.percentile(v, 99) + 1)) for v in blurred)
+    corners: Any = cv2.goodFeaturesToTrack(one, 50, 0.05, min(first.shape) / 16, blockSize=9)
     if corners is None:
         return 0.0
-    moved = cv2.calcOpticalFlowPyrLK(views[0], views[1], corners, corners.copy(), winSize=(41, 41))
-    return float(np.median(np.linalg.norm(moved[0] - corners, axis=-1)))
+    moved = cv2.calcOpticalFlowPyrLK(one, other, corners, corners.copy(), winSize=(41, 41))[0]
+    return float(np.percentile(np.linalg.norm(moved - corners, axis=-1), 67))

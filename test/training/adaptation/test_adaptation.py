@@ -63,6 +63,7 @@ def with_gain(gain, path):
     [
         ({"frames": 15}, [], "needs 30 frames"),
         ({"px_a_frame": 0}, [], "too little motion"),
+        ({"px_a_frame": 0, "gain": 0.005}, [], "too little motion"),
         ({"gain": 0.95}, [], "is not dark"),
         ({}, ["--model", LIGHT_MODEL], "needs --day"),
     ],
@@ -119,6 +120,7 @@ def test_a_fixed_pattern_is_found_and_taken_off_and_none_is_invented(tmp_path):
 
     shipped = load_generator(SHIPPED_MODEL)
     assert measured("plain", panned()) is None
+    assert measured("creeping", panned(px_a_frame=1)[np.arange(30) // 2]) is None
     true = np.random.default_rng(1).normal(0, 2, (HEIGHT, WIDTH))
     true[60:62, 100:102] = 15
     pattern = measured("patterned", panned() + true)
