@@ -64,15 +64,22 @@ def read(root: Path, options: InputOptions) -> ImageSequence:
 
 
 def _imu(path: Path) -> Iterator[Message]:
-    """Each row is a stamp, the angular velocity and the acceleration."""
     from mfgan_ros.recordings.bags.messages import imu_message, to_cdr  # rosbags is slow to import
 
     last_ns = 0
-    for stamp_ns, values in each_row(path, lambda row: (int(row[0]), finite(row[1:7], 6))):
+    for stamp_ns, values in filter(None, each_row(path, _imu_sample)):
         if stamp_ns < last_ns:
             raise MfganError(f"{path}: the stamp {stamp_ns} is earlier than the one before it")
         last_ns = stamp_ns
         yield Message(IMU.name, IMU.type, stamp_ns, to_cdr(imu_message(values, stamp_ns, "imu0")))
+
+
+def _imu_sample(row: list[str]) -> tuple[int, list[float]] | None:
+    """A stamp, the angular velocity and the acceleration; None for a header without its #."""
+    if row[0].lower().startswith("time"):
+        return None
+    is_whole = len(row[0]) > 3  # else further fields may be a stamp that was split at its thousands
+    return int(row[0]), finite(row[1:7] if is_whole else row[1:], 6)
 
 
 def camera_in_body_of(pose_file: Path) -> Matrix | None:

@@ -62,9 +62,8 @@ def test_one_camera_is_tracked_up_to_a_scale(drive, tmp_path, capsys):
     assert "with scale" in capsys.readouterr().out
     path = read_trajectory(tmp_path / "poses.txt")
     found, true = (np.diff(each.positions[-5:], axis=0) for each in (path, drive.truth))
-    np.testing.assert_allclose(
-        found / np.linalg.norm(found) * np.linalg.norm(true), true, atol=0.15
-    )
+    scale = np.linalg.norm(true) / np.linalg.norm(found)
+    np.testing.assert_allclose(scale * found, true, atol=0.15)
 
 
 @pytest.mark.parametrize(

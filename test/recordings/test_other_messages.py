@@ -97,9 +97,14 @@ def test_eurocs_imu_reaches_the_bag_between_the_frames(tmp_path):
     assert len(list(open_recording(root, start=0.1, end=0.3).other_messages())) == 10
 
 
-@pytest.mark.parametrize(("row", "cause"), [("9,0,0", "line 2"), ("1,0,0,0,0,0,0", "earlier")])
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("9,0,0", "line 3"), ("9,000,0,0,0,0,0,0", "line 3"), ("1,0,0,0,0,0,0", "earlier")],
+)
 def test_a_bad_imu_row_is_named(row, cause, tmp_path):
-    made.put(made.euroc(tmp_path) / "mav0/imu0/data.csv", ["5,0,0,0,0,0,0", row])
+    made.put(
+        made.euroc(tmp_path) / "mav0/imu0/data.csv", ["timestamp,omega_x", "5,0,0,0,0,0,0", row]
+    )
     with pytest.raises(MfganError, match=f"data.csv.*{cause}"):
         list(open_recording(tmp_path).other_messages())
 

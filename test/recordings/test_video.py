@@ -61,6 +61,7 @@ def test_start_and_end_select_among_frames_that_are_stored_out_of_order(suffix, 
         cut = {"start": first / 10, "end": (first + 4) / 10}
         np.testing.assert_array_equal(images(path, **cut), whole[first : first + 4])
     assert times_s(copied(path, "out.mp4", **cut)) == pytest.approx([4.7, 4.8, 4.9, 5.0])
+    assert times_s(copied(path, "out.avi", **cut)) == pytest.approx([0, 0.1, 0.2, 0.3])
 
 
 @pytest.mark.parametrize("target", SUFFIXES)

@@ -6,14 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mfgan_ros.odometry.dso.photometric import (
-    RESIDUAL,
-    Points,
-    Residuals,
-    Target,
-    patch_weights,
-    typical_energy,
-)
+from mfgan_ros.odometry.dso import photometric
+from mfgan_ros.odometry.dso.photometric import RESIDUAL, Points, Residuals, Target
 from mfgan_ros.odometry.dso.views import STEP_SIZE, Array, Pinhole, view_of
 
 COARSEST_PX = 20  # the least height or width of a level
@@ -100,8 +94,8 @@ class Tracker:
             for _ in range(ITERATIONS[min(level, len(ITERATIONS) - 1)]):
                 residuals = Residuals.of(points, camera, [Target(pyramid[level], view)])
                 # Far from the answer, the patches that fit worst are those that show the way.
-                typical = typical_energy(residuals.energies) * LENIENCE**level
-                weights = patch_weights(residuals.energies, typical)
+                typical = photometric.typical_energy(residuals.energies) * LENIENCE**level
+                weights = photometric.patch_weights(residuals.energies, typical)
                 if np.count_nonzero(weights) < LEAST_POINTS:
                     break
                 products = residuals.products(weights)[0]

@@ -6,18 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.interfaces import (
-    Connection,
-    ConnectionExtRosbag2,
-    MessageDefinition,
-    MessageDefinitionFormat,
-    Qos,
-    QosDurability,
-    QosHistory,
-    QosLiveliness,
-    QosReliability,
-    QosTime,
-)
+from rosbags import interfaces as ros
 
 from mfgan_ros.geometry.trajectory import Trajectory
 from mfgan_ros.recordings.bags import messages
@@ -28,15 +17,15 @@ from mfgan_ros.recordings.recording import Message, Recording, Topic
 
 IMAGE_TOPICS = "/left/image", "/right/image"
 INFO_TOPICS = "/left/camera_info", "/right/camera_info"
-_UNSET = QosTime(0, 0)
-LATCHED = Qos(
-    QosHistory.KEEP_LAST,
+_UNSET = ros.QosTime(0, 0)
+_DELIVERY = ros.QosReliability.RELIABLE, ros.QosDurability.TRANSIENT_LOCAL
+LATCHED = ros.Qos(
+    ros.QosHistory.KEEP_LAST,
     100,
-    QosReliability.RELIABLE,
-    QosDurability.TRANSIENT_LOCAL,
+    *_DELIVERY,
     _UNSET,
     _UNSET,
-    QosLiveliness.AUTOMATIC,
+    ros.QosLiveliness.AUTOMATIC,
     _UNSET,
     False,
 )
@@ -83,7 +72,7 @@ def _pose_at(truth: Trajectory, stamp_ns: int) -> Any:
     return truth[max(index - 32, 0) : index + 32].at(np.array([stamp_ns], np.int64))[0].poses
 
 
-def _connection(number: int, topic: Topic) -> Connection:
-    definition = MessageDefinition(MessageDefinitionFormat.MSG, topic.definition)
-    qos = ConnectionExtRosbag2("cdr", list(topic.offered_qos) or [LATCHED] * topic.is_latched)
-    return Connection(number, topic.name, topic.type, definition, topic.type_hash, 0, qos, None)
+def _connection(number: int, topic: Topic) -> ros.Connection:
+    definition = ros.MessageDefinition(ros.MessageDefinitionFormat.MSG, topic.definition)
+    qos = ros.ConnectionExtRosbag2("cdr", list(topic.offered_qos) or [LATCHED] * topic.is_latched)
+    return ros.Connection(number, topic.name, topic.type, definition, topic.type_hash, 0, qos, None)

@@ -1,4 +1,4 @@
-"""Pose files: those of `pose_formats` are read, KITTI and TUM written."""
+"""Pose files: those of `formats` are read, KITTI and TUM written."""
 
 from collections.abc import Iterable
 from dataclasses import replace

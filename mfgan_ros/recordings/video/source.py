@@ -56,7 +56,8 @@ class VideoSource:
             )
         matrix, time_base = display_matrix(next(self._file.frames())[1]), self._file.time_base
         if path.suffix.lower() == ".avi":  # it stores no rotation, and an entry for every tick
-            matrix, time_base = UPRIGHT, max(math.gcd(*self._ticks) * time_base, Fraction(1, 1000))
+            step = math.gcd(*(tick - self._ticks[0] for tick in self._ticks))
+            matrix, time_base = UPRIGHT, max(step * time_base, Fraction(1, 1000))
         write_video(change(self.recording()).frames(), path, time_base, matrix)
         if self._file.has_sound:
             log.warning("the sound of %s is not copied", self.root)

@@ -16,7 +16,7 @@ from mfgan_ros.recordings.overlap import overlapped
 from mfgan_ros.recordings.recording import StereoFrame, rate_hz
 from mfgan_ros.recordings.video.rotation import UPRIGHT, DisplayMatrix, turned
 
-H264 = "libx264", {"crf": "12", "preset": "ultrafast"}  # slower ones keep no more matches
+H264 = "libx264", {"crf": "10", "preset": "ultrafast"}  # slower ones keep no more matches
 MJPEG = "mjpeg", {"qmin": "1", "qmax": "1"}  # for AVI, where players can only guess H.264's times
 BT601 = 6  # FFmpeg's number for the weights that OpenCV's grey has too
 
@@ -28,10 +28,15 @@ def write_video(
     first = list(islice(frames, 3))
     rate = Fraction(rate_hz(first) or 30).limit_denominator(1001)
     height, width = turned(join(*first[0][:2]), matrix.T).shape[:2]
-    name, options = MJPEG if path.suffix.lower() == ".avi" else H264
+    is_avi = path.suffix.lower() == ".avi"
+    name, options = MJPEG if is_avi else H264
+    origin_ns = first[0].stamp_ns if is_avi else 0  # which cannot begin later
     converter = VideoReformatter()
 
+    last_tick = -1
+
     def encode(frame: StereoFrame) -> None:
+        nonlocal last_tick
         image = turned(join(*frame[:2]), matrix.T)
         picture = av.VideoFrame.from_numpy_buffer(image, "bgr24" if image.ndim == 3 else "gray")
         if (picture.width, picture.height) != (width, height):
@@ -39,7 +44,9 @@ def write_video(
         picture = converter.reformat(
             picture, format=codec.pix_fmt, dst_colorspace="itu601", dst_color_range=ColorRange.JPEG
         )
-        picture.pts, picture.time_base = round(frame.stamp_ns / time_base / 10**9), time_base
+        tick = round((frame.stamp_ns - origin_ns) / time_base / 10**9)
+        last_tick = max(tick, last_tick + 1)  # an MP4 takes no time twice
+        picture.pts, picture.time_base = last_tick, time_base
         picture.duration = round(1 / rate / time_base)
         container.mux(stream.encode(picture))
 
