@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Final
 
@@ -92,6 +92,7 @@ def _add_ros2(writer: Any, source: Connection) -> Connection:
     return writer.add_connection(source.topic, name, msgdef=text, rihs01=type_hash, **extension)
 
 
+@cache
 def _hash(name: str, definition: str) -> str:
     store, files = get_typestore(Stores.EMPTY), definition.split(IDL_START)[1:]
     try:
