@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mfgan_ros.enhancer import Enhancer
 from mfgan_ros.evaluation.baselines import BASELINES, Method
-from mfgan_ros.image import Image
+from mfgan_ros.image import Image, Right
 
 
 def baselines_and_peers(weights: Path) -> list[Method]:
@@ -30,8 +30,8 @@ class _Forgetful:
     enhancer: Enhancer
 
     def __call__(
-        self, left: Image, right: Image, stamp: float | None = None
-    ) -> tuple[Image, Image]:
+        self, left: Image, right: Right, stamp: float | None = None
+    ) -> tuple[Image, Right]:
         self.reset()
         return self.enhancer(left, right, stamp)
 

@@ -1,20 +1,17 @@
 """mfgan bench: the enhancer's time on this machine, and whether a GPU computes what a CPU does."""
 
 import argparse
-import platform
 from dataclasses import asdict
-from importlib import metadata
 
 from mfgan_ros.cli.options import add_settings, image_size, read_settings
 from mfgan_ros.enhancer import EnhancerSettings, StereoEnhancer
 from mfgan_ros.evaluation.baselines import EachEye, clahe
+from mfgan_ros.evaluation.cost import setup_of
 from mfgan_ros.evaluation.timing import night_pairs, time_side_by_side
-from mfgan_ros.model.files import digest
 from mfgan_ros.model.runtimes import Stream, cuda, self_check
 from mfgan_ros.model.runtimes.cpu import CpuRuntime
 
 COMPARED_PAIRS = 200  # a recurrent state needs a while to drift
-RUNTIME_PACKAGES = ("mfgan", "openvino", "tensorrt", "cuda", "torch")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,10 +41,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _print_machine(enhancer: StereoEnhancer) -> None:
-    packages = {f"{each.name} {each.version}" for each in metadata.distributions()}
-    print(platform.platform(), f"Python {platform.python_version()}", sep=", ")
-    print(*sorted(each for each in packages if each.startswith(RUNTIME_PACKAGES)), sep=", ")
-    print(f"Model {enhancer.model_path.name}, {digest(enhancer.model_path)[:12]}")
+    for subject, text in setup_of(enhancer).items():
+        print(f"{subject}: {text}")
     for backend, reason in enhancer.passed_over.items():
         print(f"Not {backend}: {reason}")
     if enhancer.backend == "tensorrt":

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mfgan_ros.enhancer import Enhancer
-from mfgan_ros.image import Image
+from mfgan_ros.image import Image, Right, as_pair, eyes_of
 from mfgan_ros.image.colour import luminance
 from mfgan_ros.image.flow import warp
 from mfgan_ros.image.stamps import continues
@@ -25,16 +25,16 @@ class AlignedMean:
         self.reset()
 
     def __call__(
-        self, left: Image, right: Image, stamp: float | None = None
-    ) -> tuple[Image, Image]:
+        self, left: Image, right: Right, stamp: float | None = None
+    ) -> tuple[Image, Right]:
         if not continues(self._last_stamp, stamp):
             self.reset()
         self._last_stamp = stamp
-        left, right = (
+        means = (
             np.rint(257 * mean.add(eye).clip(0, 255)).astype(np.uint16)
-            for mean, eye in zip(self._means, (left, right), strict=True)
+            for mean, eye in zip(self._means, eyes_of(left, right), strict=False)
         )
-        return self._finish(left, right, stamp)
+        return self._finish(*as_pair(means), stamp)
 
     def reset(self) -> None:
         self._means = _RunningMean(), _RunningMean()

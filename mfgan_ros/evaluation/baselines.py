@@ -8,7 +8,7 @@ import numpy as np
 
 from mfgan_ros.enhancer import Enhancer
 from mfgan_ros.evaluation.aligned_mean import AlignedMean
-from mfgan_ros.image import Image
+from mfgan_ros.image import Image, Right, as_pair, eyes_of
 from mfgan_ros.image.colour import luminance
 from mfgan_ros.image.filters import BlurAndTone
 from mfgan_ros.odometry import OrbSlam3, System
@@ -24,9 +24,9 @@ class EachEye:
     change: Callable[[Image], Image]
 
     def __call__(
-        self, left: Image, right: Image, stamp: float | None = None
-    ) -> tuple[Image, Image]:
-        return self.change(left), self.change(right)
+        self, left: Image, right: Right, stamp: float | None = None
+    ) -> tuple[Image, Right]:
+        return as_pair(map(self.change, eyes_of(left, right)))
 
     def reset(self) -> None:
         """There are no past frames to forget."""

@@ -1,4 +1,4 @@
-"""Figures of paths, points, residuals and drift."""
+"""Figures of paths, errors, points, residuals and drift."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -51,6 +51,16 @@ def points(tracks: Mapping[str, Track]) -> Figure:
         axes.plot((stamps - stamps[0]) / 1e9, np.array(track.points, float), **_style(name))
     axes.set_ylim(bottom=0)
     return _with_legend(figure, axes.lines, list(tracks))
+
+
+def errors(truth: Trajectory, estimates: Mapping[str, Trajectory]) -> Figure:
+    figure, axes = _figure("time (s)", "position error (m)")
+    stamps: Any = truth.stamps_ns
+    for name, estimate in estimates.items():
+        metres = np.linalg.norm(estimate.positions - truth.positions, axis=1)
+        axes.plot((stamps - stamps[0]) / 1e9, metres, **_style(name))
+    axes.set_ylim(bottom=0)
+    return _with_legend(figure, axes.lines, list(estimates))
 
 
 def residuals(surveys: Mapping[str, Survey]) -> Figure:

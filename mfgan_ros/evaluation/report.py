@@ -4,7 +4,7 @@ import base64
 import io
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,18 @@ from matplotlib.figure import Figure
 
 from mfgan_ros.evaluation import plots
 from mfgan_ros.evaluation.baselines import MODEL_NAME, UNTOUCHED
-from mfgan_ros.evaluation.comparison import Condition, Outcome
+from mfgan_ros.evaluation.comparison import Condition, Outcome, best_of
+from mfgan_ros.evaluation.cost import Cost
+from mfgan_ros.evaluation.recommendation import Recommendation
 from mfgan_ros.evaluation.score import Scoring
+from mfgan_ros.evaluation.survey import Example, match_counts
 from mfgan_ros.evaluation.verdict import Verdict, verdicts
 from mfgan_ros.geometry.metrics import aligned
 from mfgan_ros.geometry.trajectory import Trajectory
-from mfgan_ros.image import Image
 
 VERSION = 2
+PAGE_WIDTH_PX = 1100
+MATCH_COLOUR = 80, 230, 0  # BGR
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,9 @@ class Report:
     truth: Trajectory | None
     scoring: Scoring
     conditions: Sequence[Condition]
-    cameras: Mapping[str, str] = field(default_factory=dict)  # stereo or monocular, by system
+    recommendation: Recommendation
+    cost: Cost
+    cameras: Mapping[str, str]  # stereo or monocular, by system
 
     @property
     def verdicts(self) -> list[Verdict]:
@@ -42,6 +48,8 @@ class Report:
         findings = {
             "version": VERSION,
             "recording": self.name,
+            "recommendation": asdict(self.recommendation),
+            "cost": asdict(self.cost),
             "facts": dict(self.facts),
             "max_drift_percent": self.scoring.max_drift_percent,
             "verdicts": [asdict(verdict) for verdict in self.verdicts],
@@ -56,22 +64,34 @@ class Report:
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
         )
-        pages.filters.update(svg=_svg_uri, jpeg=_jpeg_uri, shown=_shown)
+        pages.filters.update(
+            svg=_svg_uri, marked=_marked_jpeg_uri, shown=_shown, best=best_of, counts=match_counts
+        )
         return pages.get_template("report.html").render(
             report=self, plots=plots, model=MODEL_NAME, untouched=UNTOUCHED.name
         )
 
     def paths_figure(self, outcomes: Mapping[str, Outcome]) -> Figure:
-        """All paths leave from one pose, so that drift shows as it would on the vehicle."""
-        paths = {name: outcome.track.trajectory for name, outcome in outcomes.items()}
         if self.truth is None:
-            return plots.paths(None, paths)
+            return plots.paths(None, {n: each.track.trajectory for n, each in outcomes.items()})
+        return plots.paths(*self._beside(self.truth, outcomes))
+
+    def errors_figure(self, outcomes: Mapping[str, Outcome]) -> Figure:
+        assert self.truth
+        return plots.errors(*self._beside(self.truth, outcomes))
+
+    def _beside(
+        self, whole: Trajectory, outcomes: Mapping[str, Outcome]
+    ) -> tuple[Trajectory, dict[str, Trajectory]]:
+        """Where they can, all paths leave from one pose, so drift shows as on the vehicle."""
+        paths = {name: outcome.track.trajectory for name, outcome in outcomes.items()}
         stamps: Any = min(paths.values(), key=len).stamps_ns  # of the run that started last
-        truth, covered = self.truth.at(stamps)
+        truth, covered = whole.at(stamps)
         paths = {name: path[-len(stamps) :][covered] for name, path in paths.items()}
-        if not self.truth.has_orientation:
-            return plots.paths(truth, {name: aligned(truth, path) for name, path in paths.items()})
-        return plots.paths(_from_origin(truth), {n: _from_origin(p) for n, p in paths.items()})
+        with_scale = self.scoring.with_scale
+        if with_scale or not whole.has_orientation:
+            return truth, {name: aligned(truth, path, with_scale) for name, path in paths.items()}
+        return _from_origin(truth), {name: _from_origin(path) for name, path in paths.items()}
 
     def points_figure(self, outcomes: Mapping[str, Outcome]) -> Figure:
         return plots.points({name: outcome.track for name, outcome in outcomes.items()})
@@ -114,6 +134,12 @@ def _svg_uri(figure: Figure) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def _jpeg_uri(image: Image) -> str:
-    encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 92])[1]
+def _marked_jpeg_uri(example: Example) -> str:
+    """With a dot on each true match, and no wider than the page."""
+    scale = min(1.0, PAGE_WIDTH_PX / example.image.shape[1])
+    image = cv2.resize(example.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+    for point in np.rint(scale * example.matches).astype(int).tolist():
+        cv2.circle(image, point, 2, MATCH_COLOUR, -1, cv2.LINE_AA)
+    encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
     return f"data:image/jpeg;base64,{base64.b64encode(encoded.tobytes()).decode()}"

@@ -1,17 +1,19 @@
 """Image measures over a whole recording, from evenly spread samples."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import mean, median
 
 import numpy as np
 
 from mfgan_ros.errors import MfganError
-from mfgan_ros.evaluation.baselines import Method
+from mfgan_ros.evaluation.baselines import MODEL_NAME, UNTOUCHED, Method
 from mfgan_ros.evaluation.consistency import Consistency, consistency
 from mfgan_ros.evaluation.disparity_shift import Disparities
 from mfgan_ros.evaluation.excerpts import Excerpt, excerpts
 from mfgan_ros.evaluation.true_matches import Referee, TrueMatches
+from mfgan_ros.image import Image
+from mfgan_ros.image.flow import Field
 from mfgan_ros.recordings import Recording, StereoCalibration, StereoFrame
 
 SAMPLES = 6
@@ -33,6 +35,15 @@ class Survey:
     residual_histogram: list[float]  # shares of the pixels, over RESIDUAL_BINS_PERCENT
 
 
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One sample's left image, and where its true matches lie."""
+
+    name: str
+    image: Image
+    matches: Field
+
+
 @dataclass(frozen=True)
 class _Sample:
     over_time: TrueMatches | None
@@ -43,31 +54,36 @@ class _Sample:
 
 def survey(
     recording: Recording, methods: Sequence[Method]
-) -> tuple[dict[str, Survey], dict[str, StereoFrame]]:
-    """By method: the measures of an 8-bit recording, and one pair as an example."""
+) -> tuple[dict[str, Survey], dict[str, list[Example]]]:
+    """By method: the measures of an 8-bit recording; and examples, untouched and of the model."""
     firsts = sorted({(2 * n + 1) * len(recording) // (2 * SAMPLES) for n in range(SAMPLES)})
     samples: dict[str, list[_Sample]] = {method.name: [] for method in methods}
-    examples = {}
+    examples: dict[str, list[Example]] = {UNTOUCHED.name: [], MODEL_NAME: []}
     # A bag's length is an estimate, so its pairs may end before the first sample.
     for chosen in firsts, [0]:
-        for number, excerpt in enumerate(excerpts(recording, chosen)):
+        for excerpt in excerpts(recording, chosen):
             if min(excerpt.past[-1].left.shape[:2]) < LEAST_SIDE_PX:
                 raise MfganError(
                     f"{recording.name} is too small to measure: under {LEAST_SIDE_PX} px a side"
                 )
             sampler = _Sampler(excerpt, recording.calibration)
             for method in methods:
-                sample, pair = sampler(method)
+                sample, example = sampler(method)
                 samples[method.name].append(sample)
-                if number <= len(chosen) // 2:
-                    examples[method.name] = pair
-        if examples:
+                examples.get(method.name, []).append(example)
+        if any(samples.values()):
             return {name: _summary(each) for name, each in samples.items()}, examples
-    raise MfganError(f"{recording.name} has no stereo pairs")
+    raise MfganError(f"{recording.name} has no {recording.unit}s")
+
+
+def match_counts(surveys: Mapping[str, Survey]) -> dict[str, float]:
+    """By method: over time, or across the eyes where there is no video."""
+    found = {name: each.over_time or each.across_eyes for name, each in surveys.items()}
+    return {name: matches.count for name, matches in found.items() if matches}
 
 
 def has_identical_eyes(recording: Recording) -> bool:
-    return all(np.array_equal(pair.left, pair.right) for pair in recording.frames())
+    return all(f.right is not None and np.array_equal(f.left, f.right) for f in recording.frames())
 
 
 class _Sampler:
@@ -79,21 +95,24 @@ class _Sampler:
         self._over_time = self._across_eyes = None
         if excerpt.future:
             self._over_time = Referee(first.left, self._rectified(excerpt.future[0]).left)
-        if not np.array_equal(excerpt.past[-1].left, excerpt.past[-1].right):
-            self._across_eyes = Referee(first.left, first.right)
-            self._disparities = Disparities(first.left, first.right)
+        if first.right is not None and not np.array_equal(*excerpt.past[-1].eyes):
+            self._across_eyes, self._disparities = Referee(*first.eyes), Disparities(*first.eyes)
 
-    def __call__(self, method: Method) -> tuple[_Sample, StereoFrame]:
+    def __call__(self, method: Method) -> tuple[_Sample, Example]:
         recent = list(map(self._rectified, self._excerpt.forward(method, count=3)))
         first, over_time, across_eyes, shift = recent[-1], None, None, None
-        if self._over_time:
+        points = np.zeros((0, 2), np.float32)
+        if referee := self._across_eyes:
+            points, there = referee.matches(*first.eyes)
+            across_eyes = referee.summed_up(points, there)
+            shift = self._disparities.shift_px(*first.eyes)
+        if referee := self._over_time:
             second = self._rectified(self._excerpt.backward(method))
-            over_time = self._over_time(first.left, second.left)
-        if self._across_eyes:
-            across_eyes = self._across_eyes(first.left, first.right)
-            shift = self._disparities.shift_px(first.left, first.right)
-        steadiness = consistency([(p.left, p.right) for p in recent]) if len(recent) == 3 else None
-        return _Sample(over_time, across_eyes, shift, steadiness), first
+            points, there = referee.matches(first.left, second.left)
+            over_time = referee.summed_up(points, there)
+        eyes = [pair.eyes[: 2 if across_eyes else 1] for pair in recent]
+        sample = _Sample(over_time, across_eyes, shift, consistency(eyes) if eyes[2:] else None)
+        return sample, Example(first.name, first.left, points)
 
     def _rectified(self, pair: StereoFrame) -> StereoFrame:
         """After enhancement, as on the vehicle."""
@@ -113,12 +132,13 @@ def _summary(samples: list[_Sample]) -> Survey:
     steady = [each.steadiness for each in samples if each.steadiness]
     if not steady:
         return Survey(*matches, None, None, None, [])
+    e_st_px = [each.e_st_px for each in steady if each.e_st_px is not None]
     residuals = np.concatenate([each.residuals for each in steady])
     counts = np.histogram(residuals.clip(max=100), RESIDUAL_BINS_PERCENT)[0]
     return Survey(
         *matches,
         e_tmp_px=mean(each.e_tmp_px for each in steady),
-        e_st_px=mean(each.e_st_px for each in steady) if across_eyes else None,
+        e_st_px=mean(e_st_px) if e_st_px else None,
         residual_percent=float(np.median(residuals)),
         residual_histogram=(counts / counts.sum()).tolist(),
     )

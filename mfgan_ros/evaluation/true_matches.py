@@ -46,9 +46,15 @@ class Referee:
         self._fundamental = self._fit_geometry(luminance(first))
 
     def __call__(self, first: Image, second: Image) -> TrueMatches:
+        return self.summed_up(*self.matches(first, second))
+
+    def matches(self, first: Image, second: Image) -> tuple[Field, Field]:
+        """The x and y of each true match in either image."""
         here, there = mutual_matches(first, second)
         true = np.linalg.norm(self._followed(here) - there, axis=1) <= TOLERANCE_PX
-        here, there = here[true], there[true]
+        return here[true], there[true]
+
+    def summed_up(self, here: Field, there: Field) -> TrueMatches:
         cells = len(np.unique(here // CELL_PX, axis=0))
         if self._fundamental is None or not len(here):
             return TrueMatches(len(here), cells, None)

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from mfgan_ros.evaluation.baselines import MODEL_NAME, UNTOUCHED
-from mfgan_ros.evaluation.comparison import Condition, Outcome
+from mfgan_ros.evaluation.comparison import Condition, Outcome, best_of
 from mfgan_ros.evaluation.disparity_shift import DISPARITY_TOLERANCE_PX
-from mfgan_ros.evaluation.survey import IDENTICAL_EYES, Survey
+from mfgan_ros.evaluation.survey import IDENTICAL_EYES, Survey, match_counts
 
 LEAST_DRIFT_POINTS = 0.2  # ORB-SLAM3 varies by this much on the same frames
 LEAST_TRACKED_POINTS = 0.02
-ANSWERS = {1: "Helps", 0: "No clear difference", -1: "Hurts"}
+HELPS, HURTS, FAILS = "Helps", "Hurts", "Fails either way"
+ANSWERS = {1: HELPS, 0: "No clear difference", -1: HURTS}
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ def _on_tracks(outcomes: Mapping[str, Outcome]) -> tuple[str, str]:
     answer = ANSWERS[_compare(ours, untouched)]
     reason = f"Enhanced: {_summary(ours)}. Untouched: {_summary(untouched)}."
     if ours.median.failed and untouched.median.failed:
-        answer = "Fails either way"
-    best = min(outcomes, key=lambda name: outcomes[name].median.rank)
+        answer = FAILS
+    best = best_of(outcomes)
     if best != UNTOUCHED.name and _compare(outcomes[best], ours) > 0:
         reason += f" The baseline {best} does better: {_summary(outcomes[best])}."
     if ours.median.ate_m is None:
@@ -68,7 +69,7 @@ def _compare(one: Outcome, other: Outcome) -> int:
 
 
 def _spread(outcome: Outcome) -> float:
-    drifts = [score.t_rel_percent or 0.0 for score in outcome.scores if not score.failed]
+    drifts = outcome.drifts_percent or [0.0]
     return max(drifts) - min(drifts)
 
 
@@ -82,12 +83,8 @@ def _summary(outcome: Outcome) -> str:
 
 
 def _on_images(surveys: Mapping[str, Survey]) -> str:
-    counts = {
-        name: matches.count
-        for name, survey in surveys.items()
-        if (matches := survey.over_time or survey.across_eyes)
-    }
-    advice = "Only SLAM can tell more, and it needs a calibrated stereo video."
+    counts = match_counts(surveys)
+    advice = "Only SLAM can tell more, and it needs a calibrated video."
     if not counts:
         return advice
     ours, best = surveys[MODEL_NAME], max(counts, key=lambda name: counts[name])

@@ -1,6 +1,8 @@
 import json
+import shlex
 import shutil
 from html.parser import HTMLParser
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -62,7 +64,7 @@ def test_a_sweep_with_orbslam3_gives_one_page_that_needs_no_other_file(
     answer = found["verdicts"][0]["answer"]
     assert answer in capsys.readouterr().out
     assert page.text.index(answer) < page.text.index("Failed runs")
-    assert len(page.links) == 11 and all(link.startswith("data:image/") for link in page.links)
+    assert len(page.links) == 33 and all(link.startswith("data:image/") for link in page.links)
     assert NAME in page.text and "b" not in page.tags
 
 
@@ -91,6 +93,49 @@ def test_without_calibration_the_images_are_measured_and_no_report_is_replaced(d
     )
     assert "True matches over time" in found["verdicts"][0]["reason"]
     assert (tmp_path / "evaluation.html").read_text() == "earlier"
+
+
+def test_one_camera_without_calibration_gets_true_matches_and_a_next_command(drive, capsys):
+    shutil.copytree(drive / "image_0", NAME)
+    assert run("evaluate", NAME, "--rate", 30, "--baselines", "aligned-gamma") == 0
+    found, page = findings(Path("evaluation.json")), Page(Path("evaluation.html"))
+    rows, advice = found["conditions"][0]["images"], found["recommendation"]
+    assert all(row["over_time"]["count"] > 50 and row["e_st_px"] is None for row in rows)
+    assert capsys.readouterr().out.startswith("Leave it off.")  # the drive is by day
+    assert shlex.split(advice["command"])[2:4] == [str(Path(NAME).absolute()), "--rate=30.0"]
+    assert advice["command"] in page.text and "b" not in page.tags
+    assert found["cost"]["rate_hz"] == pytest.approx(30) and found["cost"]["cpu_ms"] > 0
+    assert "openvino" in found["facts"]["Versions"]
+
+
+def test_one_cameras_path_is_scored_after_aligning_its_scale(drive, tmp_path):
+    command = slam_command(tmp_path, f"for n in range(frames): write({7 * STEP_M} * n)")
+    assert run("evaluate", drive, "--rig", "mono", "--command", command, "--baselines") == 0
+    for row in findings(tmp_path / "evaluation.json")["conditions"][0]["odometry"]:
+        assert row["failed_runs"] == 0 and row["median"]["ate_m"] < 0.02
+
+
+def test_side_by_side_frames_are_measured_as_their_halves_are(drive):
+    Path("joined").mkdir()
+    for frame in open_recording(drive).frames():
+        cv2.imwrite(f"joined/{frame.name}.png", np.hstack(frame.eyes))
+    for eye, camera in ("left", "image_0"), ("right", "image_1"):
+        shutil.copytree(drive / camera, Path("apart", eye))
+    for name, rig in ("joined", "side_by_side"), ("apart", "stereo"):
+        options = "--rig", rig, "--darkness", 100, "--end", 0.15, "--output", f"{name}.html"
+        assert run("evaluate", name, *options, "--baselines") == 0
+    joined, apart = (findings(Path(f"{name}.json"))["conditions"] for name in ("joined", "apart"))
+    assert joined == apart and joined[0]["images"][0]["across_eyes"]
+
+
+def test_only_the_best_baseline_is_run_again_and_the_best_row_is_marked(drive, tmp_path):
+    command = slam_command(tmp_path, f"for n in range(frames): write({STEP_M} * n)")
+    assert run("evaluate", drive, "--command", command, "--baselines", "clahe", "blur") == 0
+    rows = findings(tmp_path / "evaluation.json")["conditions"][0]["odometry"]
+    runs = {row["method"]: len(row["runs"]) for row in rows}
+    assert runs == {"untouched": 2, "clahe": 2, "blur": 1, "mfgan": 2}
+    text = Page(tmp_path / "evaluation.html").text
+    assert text.count("(best)") == 1 and "mfgan (best)" not in text  # it only ties
 
 
 def test_findings_beside_the_page_are_replaced_only_with_force(drive, tmp_path, refused):

@@ -1,7 +1,11 @@
+import numpy as np
 import pytest
 
 from mfgan_ros.evaluation.comparison import Condition, Outcome
+from mfgan_ros.evaluation.recommendation import ADAPT, DEPLOY, LEAVE_OFF, recommend
 from mfgan_ros.evaluation.score import Score
+from mfgan_ros.evaluation.survey import Example, Survey
+from mfgan_ros.evaluation.true_matches import TrueMatches
 from mfgan_ros.evaluation.verdict import verdicts
 
 LOST = None
@@ -46,3 +50,45 @@ def test_the_answer_needs_more_than_runs_vary(ours, untouched, answer):
 def test_a_better_baseline_is_named():
     assert "clahe does better" in verdict(mfgan=[3], untouched=[LOST], clahe=[1]).reason
     assert "clahe" not in verdict(mfgan=[1], untouched=[LOST], clahe=[3]).reason
+
+
+def condition(drifts, counts, darkness=None):
+    """Each is of the model, untouched and, if there is a third, CLAHE."""
+    names = "mfgan", "untouched", "clahe"
+    outcomes = {name: outcome([drift]) for name, drift in zip(names, drifts, strict=False)}
+    surveys, examples = {}, {}
+    for name, count in zip(names, counts, strict=False):
+        surveys[name] = Survey(TrueMatches(count, 9, 1), None, None, None, None, None, [])
+        examples[name] = [Example("", np.full((2, 2), count), None)]
+    return Condition(darkness, {"slam": outcomes} if drifts else {}, surveys, examples)
+
+
+def advice(*conditions):
+    return recommend(conditions, {DEPLOY: "launch", ADAPT: "train", LEAVE_OFF: "evaluate"})
+
+
+@pytest.mark.parametrize(
+    ("drifts", "counts", "action"),
+    [
+        ([1, LOST], [90, 100], DEPLOY),
+        ([1, 1], [200, 100], DEPLOY),
+        ([], [200, 100, 210], DEPLOY),
+        ([], [200, 100, 300], ADAPT),
+        ([], [105, 100], ADAPT),
+        ([], [8, 2], ADAPT),
+        ([LOST, LOST], [200, 100], ADAPT),
+        ([3, 1], [200, 100], ADAPT),
+        ([3, 1], [90, 100], LEAVE_OFF),
+        ([1, 1], [105, 100], LEAVE_OFF),
+        ([LOST, LOST], [100, 100], LEAVE_OFF),
+        ([], [100, 100, 300], LEAVE_OFF),
+    ],
+)
+def test_slam_decides_the_advice_and_true_matches_where_it_cannot(drifts, counts, action):
+    assert advice(condition(drifts, counts)).action == action
+
+
+def test_harm_on_any_night_outweighs_help_and_simulation_is_named():
+    helps, hurts = condition([1, LOST], [90, 9], 300), condition([3, 1], [90, 100], 30)
+    assert advice(helps, hurts).command == "evaluate"
+    assert "simulated night, 300x" in advice(condition([1, 1], [9, 9], 1), helps).reason
