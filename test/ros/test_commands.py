@@ -34,7 +34,9 @@ def drive(tmp_path_factory):
 def test_node_gives_the_same_pixels_as_enhance(drive, tmp_path):
     with Rig() as rig:
         rig.start(*LIGHT, fault="none")
-        assert run("enhance", drive, tmp_path / "offline", "--model", LIGHT_MODEL) == 0
+        assert (
+            run("enhance", drive, tmp_path / "offline", "--threads=1", "--model", LIGHT_MODEL) == 0
+        )
         offline = open_recording(tmp_path / "offline")
         rig.wait_for_outputs()
         assert run("play", drive, "--ros-args", "-r", f"__ns:={rig.namespace}") == 0
@@ -78,7 +80,7 @@ def test_demo_ends_with_figures_and_a_picture(drive, tmp_path, source, monkeypat
         monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_zenoh_cpp")  # which the demo must replace
         frames = open_recording(drive).left_only().each_eye(lambda eye: eye[:96, :160]).frames()
         write_video(frames, drive := tmp_path / "night.mp4", Fraction(1, 10))
-    assert run("demo", drive, "--model", LIGHT_MODEL) == 0
+    assert run("demo", drive, "--threads=1", "--model", LIGHT_MODEL) == 0
     picture, printed = tmp_path / "out" / "demo.png", capfd.readouterr().out
     for expected in (f"{PAIRS} of {PAIRS} enhanced", " Hz", " ms", str(picture)):
         assert expected in printed
@@ -99,7 +101,10 @@ def test_demo_with_a_bad_model_leaves_nothing(drive, tmp_path, name, cause, monk
 
 @pytest.mark.parametrize("rate, verdict, status", [(0.1, "keeps up", 0), (1e6, "cannot keep", 1)])
 def test_doctor_judges_the_rate(rate, verdict, status, capsys):
-    assert run("doctor", "--size", "64x48", "--rate", rate, "--model", LIGHT_MODEL) == status
+    assert (
+        run("doctor", "--size", "64x48", "--rate", rate, "--threads=1", "--model", LIGHT_MODEL)
+        == status
+    )
     report = capsys.readouterr().out
     for expected in (verdict, "rmw_", "backend", "_DEFAULT_PROFILES_FILE="):
         assert expected in report
@@ -117,7 +122,17 @@ def test_doctor_finds_tensorrt_by_its_module(
 ):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "tensorrt.py").write_text(source)
-    options = "--size", "64x48", "--rate", 0.1, "--backend", "cpu", "--model", LIGHT_MODEL
+    options = (
+        "--size",
+        "64x48",
+        "--rate",
+        0.1,
+        "--backend",
+        "cpu",
+        "--threads=1",
+        "--model",
+        LIGHT_MODEL,
+    )
     monkeypatch.setitem(sys.modules, "tensorrt", None)  # so that it is restored afterwards
     del sys.modules["tensorrt"]
     assert run("doctor", *options) == status

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from commands import run
 from fake_messages import dark
-from ros_rig import BAD_HEADERS, PERIOD_NS, Rig, message, same_pixels
+from ros_rig import BAD_HEADERS, ONE_THREAD, PERIOD_NS, Rig, message, same_pixels
 
 # isort: split
 from rcl_interfaces.srv import DescribeParameters, SetParameters
@@ -26,7 +26,8 @@ from mfgan_ros.ros.messages import EYES, header_at
 @pytest.fixture(scope="module")
 def rig():
     with Rig() as rig:
-        rig.start("-p", "use_sim_time:=true", fault="none")  # no /clock: ROS time stands still
+        # There is no /clock, so ROS time stands still.
+        rig.start(*ONE_THREAD, "-p", "use_sim_time:=true", fault="none")
         rig.connect()
         yield rig
         assert "Traceback" not in rig.log
@@ -34,7 +35,7 @@ def rig():
 
 @pytest.fixture(scope="module")
 def shipped():
-    return StereoEnhancer()
+    return StereoEnhancer(threads=1)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from commands import run
 from fake_messages import dark
-from ros_rig import Rig, same_pixels
+from ros_rig import LIGHT, Rig, same_pixels
 
 # isort: split
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -36,10 +36,10 @@ def rig():
 
 def launch(rig, arguments, fault="none", **options):
     """Returns the player, if there is one."""
-    plan = make_plan({"model": str(LIGHT_MODEL)} | {k: str(v) for k, v in arguments.items()})
+    plan = make_plan({name: str(value) for name, value in arguments.items()})
     words = [("-p", f"{name}:={json.dumps(value)}") for name, value in plan.parameters.items()]
     words += [("-r", ":=".join(rule)) for rule in plan.inputs + plan.outputs]
-    rig.start(*(word for pair in words for word in pair), fault=fault, **options)
+    rig.start(*LIGHT, *(word for pair in words for word in pair), fault=fault, **options)
     if not plan.play:
         return None
     rig.wait_for_status()  # the node has found this consumer, which no player can know

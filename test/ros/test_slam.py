@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from ros_rig import Rig, message
+from ros_rig import ONE_THREAD, Rig, message
 
 from mfgan_ros.camera import encodings
 from mfgan_ros.evaluation.score import score_track
@@ -49,7 +49,7 @@ def connect(rig, night):
 def test_live_chain_tracks_a_night_that_loses_the_untouched_input(day):
     night = in_memory(darkened(day, DARK))
     with Rig() as rig:
-        rig.start()
+        rig.start(*ONE_THREAD)
         untouched = score(night, night.frames)
         connect(rig, night)
         live = score(night, lambda: through(rig, night))
@@ -59,7 +59,7 @@ def test_live_chain_tracks_a_night_that_loses_the_untouched_input(day):
 def test_track_holds_through_a_failure_of_the_runtime(day):
     night = darkened(day, DIM)
     with Rig() as rig:
-        rig.start(fault="raises")  # from second 100
+        rig.start(*ONE_THREAD, fault="raises")  # from second 100
         connect(rig, night)
         result = score(night, lambda: through(rig, night, 99 * 10**9))
         rig.wait_for_status(lambda status: 10 <= int(status["pairs_filtered"]) <= PAIRS - 10)
