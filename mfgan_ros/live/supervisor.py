@@ -29,7 +29,7 @@ import cv2
 
 from mfgan_ros.enhancer import EnhancerSettings, Size, StereoEnhancer, size_of
 from mfgan_ros.errors import blames_input
-from mfgan_ros.image import Image, as_pair, eyes_of
+from mfgan_ros.image import Image
 from mfgan_ros.image.filters import BlurAndTone
 from mfgan_ros.live.runtime_thread import Pair, RuntimeThread, Step, wait_for
 
@@ -94,8 +94,7 @@ class Supervisor:
                 return enhanced
         self.serving = FILTER
         self.filtered += 1
-        eyes = eyes_of(left, right)
-        return as_pair(self._filter(eyes[0], eyes[-1])[: len(eyes)])
+        return self._filter(left, right)
 
     def prepare(self, size: Size) -> bool:
         """Compile ahead of the first pair, without waiting. Ask again until the answer is True."""
