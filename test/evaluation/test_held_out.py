@@ -52,9 +52,8 @@ def test_a_ruined_model_fails_the_command_and_is_not_offered(tmp_path, capsys, m
     monkeypatch.setattr("mfgan_ros.cli.train.train", ruin)
     for domain, pair in ("night", night_pair), ("day", day_pair):
         for number in range(10):
-            for eye, image in zip(("left", "right"), pair(number), strict=True):
-                (tmp_path / domain / eye).mkdir(parents=True, exist_ok=True)
-                cv2.imwrite(str(tmp_path / domain / eye / f"{number}.png"), image)
+            (tmp_path / domain).mkdir(exist_ok=True)
+            cv2.imwrite(str(tmp_path / domain / f"{number}.png"), pair(number)[0])
     footage = ["--night", tmp_path / "night", "--day", tmp_path / "day"]
     assert run("train", *footage, "--output", tmp_path / "mine.safetensors") == 1
     printed = capsys.readouterr().out

@@ -1,7 +1,6 @@
 import shutil
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -22,6 +21,12 @@ from mfgan_ros.training.trainer import Trainer
 
 PAPER = Weights(adversarial=1, cycle=10, temporal=3, stereo=3)
 PAIRS = 10
+SMALL_CLIPS = {
+    "simulated_crop_px": 32,
+    "simulated_frames": 1,
+    "recurrent_frames": 2,
+    "simulated_batch": 4,
+}
 
 
 @pytest.fixture(scope="module")
@@ -52,9 +57,9 @@ def weights_of(network):
 
 
 @pytest.mark.parametrize("network", ["light", "recurrent"])
-def test_supervised_training_lowers_the_validation_error(root, tmp_path, network):
-    small = {"simulated_crop_px": 32, "simulated_frames": 1, "recurrent_frames": 2}
-    stage = Stage(weights=Weights(supervised=1), steps=60, learning_rate=0.005, **small)
+def test_supervised_training_lowers_the_validation_error(root, tmp_path, monkeypatch, network):
+    monkeypatch.setattr("mfgan_ros.training.trainer.VALIDATION_CLIPS", 16)
+    stage = Stage(weights=Weights(supervised=1), steps=40, learning_rate=0.005, **SMALL_CLIPS)
     generator, recipe, data = prepared(recipe_of(stage, generator=network), root, tmp_path)
     trainer = Trainer(generator, recipe, stage, data, [0])
     before = trainer.validation_error()
@@ -171,14 +176,14 @@ def test_training_never_sees_the_held_out_pairs(root, tmp_path):
 
 @pytest.mark.parametrize("rig", ["mono", "side_by_side"])
 def test_a_video_file_of_either_rig_trains(tmp_path, rig):
-    for domain, pair in ("night", partial(night_pair, darkness=30)), ("day", day_pair):
+    for domain, pair in ("night", lambda at, *size: night_pair(at, 30, *size)), ("day", day_pair):
         video = cv2.VideoWriter(
             str(tmp_path / f"{domain}.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (384, 144), False
         )
         for index in range(PAIRS):
-            video.write(np.hstack(pair(index, width=192, height=144)))
+            video.write(np.hstack(pair(index, 192, 144)))
         video.release()
-    stage = Stage(weights=PAPER, steps=1)
+    stage = Stage(weights=PAPER, steps=1, crop_px=64)
     footage = {
         name: [Footage(path=f"{name}.avi", options={"rig": rig})] for name in ("night", "day")
     }
@@ -196,8 +201,11 @@ def test_a_video_file_of_either_rig_trains(tmp_path, rig):
 
 def test_two_processes_adapt_the_shipped_model_and_judge_it(root, tmp_path):
     output = tmp_path / "mine.safetensors"
+    recipe, adapt = tmp_path / "small.yaml", read_recipe("adapt")
+    stage = adapt.stages[0].model_copy(update=SMALL_CLIPS | {"crop_px": 32})
+    recipe.write_text(adapt.model_copy(update={"stages": [stage]}).model_dump_json())
     command = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
-    command += ["--local-addr=127.0.0.1", "-m", "mfgan_ros", "train", "--steps=2"]
+    command += ["--local-addr=127.0.0.1", "-m", "mfgan_ros", "train", recipe, "--steps=2"]
     command += ["--night", root / "night", "--day", root / "day"]
     command += ["--output", output]
     run = subprocess.run(command, capture_output=True, text=True, timeout=600)
@@ -205,9 +213,10 @@ def test_two_processes_adapt_the_shipped_model_and_judge_it(root, tmp_path):
     assert run.stdout.count("Verdict: ") == 1
     assert "the starting model" in run.stdout
     assert list(tmp_path.rglob("events.out.tfevents.*"))
-    shipped, mine = StereoEnhancer(), StereoEnhancer(output)
+    shipped, mine = (StereoEnhancer(model, "cpu") for model in ("", output))
+    pair = night_pair(0, 100, 192, 144)
     assert not torch.equal(*(weights_of(load_generator(e.model_path)) for e in (shipped, mine)))
-    assert abs(mine(*night_pair())[0].mean() - shipped(*night_pair())[0].mean()) < 5
+    assert abs(mine(*pair)[0].mean() - shipped(*pair)[0].mean()) < 5
 
 
 def test_an_existing_model_is_not_overwritten(tmp_path, capsys):

@@ -28,7 +28,7 @@ from mfgan_ros.training.progress import Progress, minimise
 
 STEPS, LEARNING_RATE, DECAY_SHARE = 400, 1e-3, 0.6
 SEARCH_SAMPLES, VERDICT_SAMPLES = 8, 16  # places at which matches are counted
-LEAST_CHANGE_SHARE = 0.05
+LEAST_CHANGE_SHARE = 0.03
 
 logger = logging.getLogger(__name__)
 

@@ -100,6 +100,7 @@ def test_targets_are_cleaner_with_a_second_eye_and_share_no_noise_with_their_fra
 def test_stripes_are_unlearned_without_a_clean_image(tmp_path, monkeypatch):
     monkeypatch.setattr("mfgan_ros.training.optimisers.MUON_WARM_UP_STEPS", 1)
     monkeypatch.setattr(neighbours, "CROP_PX", 64)
+    monkeypatch.setattr(neighbours, "CLIP_FRAMES", 3)
     training, (unseen,) = segments_of(filmed(tmp_path, panned(), columns=3))
 
     def error(generator):
