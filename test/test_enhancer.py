@@ -211,6 +211,14 @@ def test_one_camera_gets_what_a_pair_of_twins_would(model):
     assert len(enhancer.prepare(320, 192, eyes=1).pair) == (1 if model == SHIPPED_MODEL else 2)
 
 
+def test_one_camera_keeps_the_fine_corners_that_monocular_slam_starts_on(enhancer):
+    image = night_pair(darkness=40, width=1241, height=376)[0]
+    finest = cv2.FastFeatureDetector.create(7)
+    assert len(finest.detect(enhancer.frame(image))) > 1.5 * len(
+        finest.detect(enhancer(image, image)[0])
+    )
+
+
 def test_a_side_by_side_frame_gets_the_pixels_of_its_halves(enhancer):
     frame = enhancer.frame(np.hstack(night_pair()), side_by_side=True)
     assert np.array_equal(frame, np.hstack(alone(enhancer, *night_pair())))

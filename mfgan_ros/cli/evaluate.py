@@ -125,7 +125,12 @@ def _next_commands(arguments: argparse.Namespace, recording: Recording) -> dict[
     source += [f"--{name}" if value is True else f"--{name}={value}" for name, value in reading]
     commands = {
         DEPLOY: ["ros2", "launch", "mfgan_ros", "enhance.launch.py", *node],
-        ADAPT: ["mfgan", "train", "--night", *source],
+        ADAPT: [
+            "mfgan",
+            "train",
+            "--night",
+            *(["NIGHT_RECORDING"] if arguments.darkness else source),
+        ],
         LEAVE_OFF: ["mfgan", "evaluate", *source, "--darkness", "30,100,300"],
     }
     return {action: shlex.join(words) for action, words in commands.items()}

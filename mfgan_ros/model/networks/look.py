@@ -37,11 +37,12 @@ RICH_SHARES = 0.323, 0.456
 RICH_GAINS = 0.74, 1.28
 # Grey levels of noise in the input, between which the detail beyond half size is given up.
 CLEAN_NOISES = 0.7, 1.1
-LEAST_SHARP = 0.1  # of a clean image's finest detail; monocular ORB-SLAM starts on nothing else
+LEAST_SHARP = 0.1  # of a clean image's finest detail
+ONE_EYE_SHARP = 0.3  # more of it for one camera: monocular ORB-SLAM starts on nothing else
 MOST_LIFTED_NOISE = 22.0  # grey levels, if none of the input's noise were removed
 # DSO has no budget of features, but loses its track at a large step between night and day, or in
 # much noise. So the steady look has these gains, as noise comes to outweigh detail by these shares.
-STEADY_GAINS, STEADY_SHARES = (2.6, 0.8), (1.7, 2.8)
+STEADY_GAINS, STEADY_SHARES = (2.6, 0.83), (1.7, 2.8)
 # A place keeps half its detail if it has this share of the mean detail, or of its own noise.
 FAINT_SHARE, MOST_FAINT = 1.0, 0.9
 # Where noise outweighs detail by these shares, the denoiser leaves too few corners for ORB-SLAM to
@@ -50,7 +51,7 @@ MURKY_SHARES, MOST_CONTRAST = (4.7, 12.3), 7.0
 CLEAN_CONTRAST = 0.9  # the same for a clean image that is short of detail
 # Night fades into day between these typical grey levels, or between these amounts of detail.
 DAY_LEVELS, DAY_DETAIL = (28.0, 50.0), (3.2, 4.0)
-NOISY_SHARES = 0.55, 0.9  # noise over detail, between which a bright image comes to count as night
+NOISY_SHARES = 0.8, 1.15  # noise over detail, between which a bright image comes to count as night
 STEADY_RATE, MOST_CREEP = 0.04, 0.03  # of the difference, and as a log ratio, a frame
 SUDDEN_CHANGE = 0.5, 1.0  # log ratios of the level, between which the tone comes to jump
 
@@ -128,7 +129,7 @@ class Look(nn.Module):
 
 def measure(scene: Restored, trim: Trim, steady: Tensor) -> Tone:
     """The tone that suits one pair."""
-    rows, columns = scene.lighting.shape[2:]
+    eyes, _, rows, columns = scene.lighting.shape
     lighting, detail, noise = (each[:, :, 1::4] for each in scene[:3])
 
     def of_pair(maps: Tensor) -> Tensor:
@@ -145,7 +146,9 @@ def measure(scene: Restored, trim: Trim, steady: Tensor) -> Tone:
     megapixels = torch.ones_like(left) * (rows * columns) * 64e-6
     supply = strength * megapixels.sqrt() / ENOUGH_DETAIL
     rich, clean = _ramp(supply, RICH_SHARES), 1 - _ramp(before, CLEAN_NOISES)
-    sharp = (clean * (1 - (1 - LEAST_SHARP) * rich) + trim.sharpness).clamp(0.0, 1.0)
+    is_monocular = (1 - steady) * (2 - torch.ones_like(steady) * eyes / len(steady))
+    sharp = clean * (1 - (1 - LEAST_SHARP) * rich) + ONE_EYE_SHARP * rich * is_monocular
+    sharp = (sharp + trim.sharpness).clamp(0.0, 1.0)
     soft = (rich + trim.softening).clamp(0.0, 1.5)
     for_corners = _between(1.0, _between(*RICH_GAINS, clean), rich) / supply
     for_dso = _between(*STEADY_GAINS, _ramp(before / strength, STEADY_SHARES)) / supply
