@@ -8,7 +8,7 @@ demo: .venv/.demo
 	$(BIN)/mfgan demo $(if $(RECORDING),"$(RECORDING)")
 
 test: .venv/.test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 	@if /sbin/ldconfig -p | grep -q libcuda.so.1; then \
 	  MFGAN_TEST_GPU=0 $(BIN)/python -m pytest test/model/runtimes -k real_gpu; fi
 

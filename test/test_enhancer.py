@@ -93,13 +93,14 @@ def test_the_past_lowers_the_noise_of_a_moving_camera(enhancer):
     assert disagreement(first=0) < 0.7 * disagreement(first=9)
 
 
-def test_the_steady_look_differs_only_in_the_deepest_dark(enhancer):
+def test_the_steady_look_is_brighter_at_dusk_and_calmer_in_the_deepest_dark(enhancer):
     def contrast(image):
         return (image - cv2.GaussianBlur(image.astype(np.float32), (0, 0), 6)).std()
 
     steady = StereoEnhancer(backend="cpu", threads=1, look="steady")
     dim, darkest = night_pair(darkness=30), night_pair(darkness=2000)
-    assert np.array_equal(alone(steady, *dim), alone(enhancer, *dim))
+    assert alone(steady, *dim)[0].mean() > 1.3 * alone(enhancer, *dim)[0].mean()
+    assert np.array_equal(alone(steady, *day_pair()), day_pair())
     assert contrast(alone(steady, *darkest)[0]) < contrast(alone(enhancer, *darkest)[0]) / 2
 
 

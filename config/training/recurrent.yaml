@@ -35,6 +35,22 @@ stages:
     simulated_crop_px: 192
     recurrent_frames: 7
   - weights: *weights
+    steps: 2900
+    optimiser: muon
+    learning_rate: 0.0025
+    decay_share: 0.7
+    simulated_batch: 3
+    simulated_crop_px: 192
+    recurrent_frames: 6
+  - weights: *weights
+    steps: 1200
+    optimiser: muon
+    learning_rate: 0.0009
+    decay_share: 1
+    simulated_batch: 2
+    simulated_crop_px: 224
+    recurrent_frames: 10
+  - weights: *weights
     steps: 400
     optimiser: muon
     learning_rate: 0.0002

@@ -95,7 +95,8 @@ class _Sampler:
         self._over_time = self._across_eyes = None
         if excerpt.future:
             self._over_time = Referee(first.left, self._rectified(excerpt.future[0]).left)
-        if first.right is not None and not np.array_equal(*excerpt.past[-1].eyes):
+        left, right = excerpt.past[-1][:2]
+        if right is not None and not np.array_equal(left, right):
             self._across_eyes, self._disparities = Referee(*first.eyes), Disparities(*first.eyes)
 
     def __call__(self, method: Method) -> tuple[_Sample, Example]:

@@ -133,13 +133,13 @@ def test_a_figure_is_measured_again_when_its_code_has_changed(tmp_path):
     package = tmp_path / "mfgan_ros"
     others = [
         f
-        for part in ("networks", "training", "ros", "live", "cli")
+        for part in ("model/networks", "training", "ros", "live", "cli")
         for f in (package / part).glob("*.py")
     ]
     assert measured_after_changing() == ["baseline", "mfgan"]
     assert measured_after_changing() == []
     assert measured_after_changing(package / "enhancer.py", *others) == ["mfgan"]
-    assert measured_after_changing(package / "filters.py") == ["baseline", "mfgan"]
+    assert measured_after_changing(package / "image" / "filters.py") == ["baseline", "mfgan"]
 
 
 def test_a_rebuilt_slam_program_is_another_system(tmp_path):

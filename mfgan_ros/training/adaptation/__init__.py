@@ -59,7 +59,7 @@ def adapt(start: Path, caches: Sequence[FrameCache], steps: int, folder: Path) -
             trim_look(candidate, trials, rival)
             save_generator(candidate, path)
         export_all(path)
-    return judge(start, [retrained, trimmed], unseen)
+    return judge(start, [trimmed, retrained], unseen)
 
 
 def learn_noise(
@@ -78,7 +78,8 @@ def learn_noise(
 
 
 def judge(start: Path, candidates: Sequence[Path], segments: Sequence[Segment]) -> Adapted:
-    """The one with most true matches, of those that clearly gain some and clearly lose nothing."""
+    """Of those that clearly gain true matches and clearly lose nothing, the first that has about
+    the most. New weights fit one stretch of footage more closely, so the simplest comes first."""
     trials = _trials(segments, VERDICT_SAMPLES)
     before = measure_model(start, trials)
     found = {path: measure_model(path, trials) for path in tqdm(candidates, "judging")}
@@ -86,7 +87,9 @@ def judge(start: Path, candidates: Sequence[Path], segments: Sequence[Segment]) 
     better = [
         path for path, (gains, lost) in changes.items() if "true matches" in gains and not lost
     ]
-    best = max(better or candidates, key=lambda path: found[path]["true_matches"])
+    counts = {path: found[path]["true_matches"] for path in better or candidates}
+    enough = max(counts.values()) / (1 + LEAST_CHANGE_SHARE)
+    best = next(path for path, count in counts.items() if count >= enough)
     if better:
         ratio = found[best]["true_matches"] / max(1, before["true_matches"])
         answer = f"better than {STARTING_MODEL}, with {ratio:.2f} times its true matches"

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from made_images import day_pair, difference
+from made_images import day_pair
 
 from mfgan_ros.image.blocks import pack
 from mfgan_ros.model.contract import Cues
@@ -41,7 +41,8 @@ def test_a_tunnel_is_enhanced_from_its_first_pair(stream):
     lights = [1] * 3 + [0.08] * 2
     idle, busy = (list(outputs(each, lights)) for each in (IdleByDay(stream), stream))
     assert busy[3].mean() > 3 * stream.pair.mean()
-    assert difference(idle, busy).mean() < 0.5
+    assert np.array_equal(idle[:3], busy[:3])
+    assert idle[3].mean() == pytest.approx(busy[3].mean(), rel=0.05)  # their pasts differ
 
 
 def test_dusk_has_no_larger_step_than_without_idling(stream):
