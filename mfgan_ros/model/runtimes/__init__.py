@@ -7,6 +7,7 @@ from mfgan_ros.image.blocks import Bytes
 from mfgan_ros.model.contract import Cues
 
 MAX_AUTOMATIC_THREADS = 4  # more gain little, and SLAM needs the cores
+LEAST_PIXELS_A_THREAD = 100_000  # with fewer, waiting for each other costs more than it saves
 
 
 class Stream(Protocol):
@@ -26,5 +27,6 @@ class Runtime(Protocol):
     def open(self, width: int, height: int, eyes: int = 2) -> Stream: ...
 
 
-def thread_count(setting: int) -> int:
-    return setting or min(len(os.sched_getaffinity(0)), MAX_AUTOMATIC_THREADS)
+def thread_count(setting: int, pixels: int | None = None) -> int:
+    worthwhile = max(1, pixels // LEAST_PIXELS_A_THREAD) if pixels else MAX_AUTOMATIC_THREADS
+    return setting or min(len(os.sched_getaffinity(0)), MAX_AUTOMATIC_THREADS, worthwhile)

@@ -1,5 +1,6 @@
 """The CPU runtime: OpenVINO, in int8 where the model has such an export."""
 
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ class CpuRuntime:
         self, model: Path, threads: int = 0, precisions: tuple[str, ...] = ("int8", "float32")
     ) -> None:
         self.path = find_export(model, precisions)
-        self._threads, self._digest = thread_count(threads), digest(self.path)
+        self._threads, self._digest = threads, digest(self.path)
         self._core = openvino.Core()
         try:
             self._model = self._core.read_model(self.path.read_bytes())
@@ -57,7 +58,7 @@ class CpuRuntime:
     def _compiled(self, shapes: Shapes) -> Any:
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_NUM_THREADS": self._threads,
+            "INFERENCE_NUM_THREADS": thread_count(self._threads, math.prod(shapes["pair"])),
             "INFERENCE_PRECISION_HINT": "f32",  # the default, bfloat16, bands smooth shades
             "ENABLE_CPU_PINNING": False,  # a pinned thread cannot step aside for SLAM
         }
