@@ -30,11 +30,18 @@ class Section(BaseModel):
 class Stills(Section):
     """Day images to simulate night on or, with `dark`, real bright and dark pairs."""
 
-    files: str  # a glob, sorted by name
+    files: str = ""  # a glob, sorted by name
+    drawn: Literal["", "leaves", "town"] = ""  # instead of files
     dark: str = ""  # the folder of each file's dark namesake
     weight: PositiveFloat = 1.0
     scale: PositiveFloat = 1.0
     video: bool = False  # the files are consecutive frames
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> "Stills":
+        if bool(self.files) == bool(self.drawn):
+            raise ValueError("give either files or drawn")
+        return self
 
 
 class Footage(Section):

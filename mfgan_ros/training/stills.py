@@ -10,12 +10,17 @@ import numpy as np
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.image import Image
+from mfgan_ros.image.colour import luminance
 from mfgan_ros.image.flow import Window
 from mfgan_ros.recordings.overlap import overlapped
+from mfgan_ros.recordings.rendered import RenderedDrive
+from mfgan_ros.simulate import leaves
 from mfgan_ros.training.conditions import Rng, log_uniform
 from mfgan_ros.training.recipe import Stills
 
 HELD_OUT_SHARE = 0.1
+DRAWN_IMAGES = 400
+TRAINING_TOWN = 100  # a seed that no result is measured on
 
 
 def held_out_from(count: int) -> int:
@@ -70,6 +75,10 @@ class ImageSet:
 
 
 def load_image_set(stills: Stills, root: Path) -> ImageSet:
+    if stills.drawn == "leaves":
+        return ImageSet(list(overlapped(leaves.picture, range(DRAWN_IMAGES))), weight=stills.weight)
+    if stills.drawn == "town":
+        return ImageSet(_town_video(), weight=stills.weight, video=True)
     files = find_files(stills.files, root)
     if len(files) < 2:
         raise MfganError(f"{stills.files} matches one file; validation needs a second")
@@ -100,6 +109,14 @@ def random_window(shape: Sequence[int], width: int, height: int, rng: Rng) -> Wi
         raise MfganError(f"a {shape[1]}x{shape[0]} image is too small for {width}x{height} crops")
     top, left = rng.integers(shape[0] - height + 1), rng.integers(shape[1] - width + 1)
     return slice(top, top + height), slice(left, left + width)
+
+
+def _town_video() -> list[Image]:
+    """One eye on the way out, and the other on the way back."""
+    drive = RenderedDrive(960, 540, DRAWN_IMAGES // 2, TRAINING_TOWN)
+    frames = list(overlapped(drive.frame, range(DRAWN_IMAGES // 2)))
+    eyes = [frame.left for frame in frames] + [frame.right for frame in reversed(frames)]
+    return list(map(luminance, eyes))
 
 
 def _local(image: Image) -> Image:
