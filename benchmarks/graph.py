@@ -67,7 +67,7 @@ class Rig:
         self.executor.add_node(self.node)
         self.cameras, self.processes, self.statuses = [], [], []
         self.stamp_ns = 10 * 10**9
-        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
         self.output = [self.listen(f"enhanced/{eye}/image") for eye in EYES]
         self.infos = [self.listen(f"enhanced/{eye}/camera_info", CameraInfo) for eye in EYES]
@@ -90,8 +90,7 @@ class Rig:
 
     @property
     def log(self) -> str:
-        self._log.seek(0)
-        return self._log.read()
+        return Path(self._log.name).read_text()  # seeking would move the children's writes too
 
     def spawn(self, *command: object, **options: Any) -> Process:
         self.processes.append(

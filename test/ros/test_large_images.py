@@ -1,15 +1,28 @@
 """One node, with large images and with processes that freeze."""
 
+import os
 import signal
+import sys
 
 import pytest
 from fake_messages import dark
 from ros_rig import LIGHT, Rig, message, same_pixels
 
-# isort: split
-from rclpy.qos import qos_profile_sensor_data
+from mfgan_ros.ros.transport import VARIABLES
 
 LARGE = message(dark(1280, 960))
+STOCK_CAMERA = """
+import rclpy, rclpy.qos, sensor_msgs.msg, sys, time
+rclpy.init()
+small, large = sensor_msgs.msg.Image(), sensor_msgs.msg.Image()
+large.data.frombytes(bytes(1280 * 960 * 3))
+node = rclpy.create_node("camera")
+camera = node.create_publisher(type(large), sys.argv[1], rclpy.qos.qos_profile_sensor_data)
+while rclpy.ok():
+    for image in large, large, large, small:  # a loss shows only once a later image arrives
+        camera.publish(image)
+    time.sleep(0.1)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -67,12 +80,10 @@ def test_frozen_consumer_is_let_go_at_once_and_taken_back(rig, consumer):
     wake(rig, consumer)
 
 
-def test_loss_in_transport_is_named_with_its_fix(rig):
-    node = rig.processes[0]
-    rig.connect(qos_profile_sensor_data)
-    node.send_signal(signal.SIGSTOP)
-    for _ in range(80):  # overwrites the shared memory before the node has read it
-        rig.send(LARGE)
-    node.send_signal(signal.SIGCONT)
-    rig.node.create_timer(0.1, rig.send)
-    assert "shared-memory profile" in rig.wait_for_problem("lost in transport")["message"]
+def test_loss_in_transport_is_named_with_its_fix(other):
+    """The camera has Fast DDS's own shared memory, which is smaller than one of its images."""
+    stock = {name: value for name, value in os.environ.items() if name not in VARIABLES}
+    topic = f"{other.namespace}/left/image"
+    camera = other.spawn(sys.executable, "-c", STOCK_CAMERA, topic, env=stock)
+    assert "shared-memory profile" in other.wait_for_problem("lost in transport")["message"]
+    camera.kill()
