@@ -6,6 +6,7 @@ import numpy as np
 from mfgan_ros.image import Image
 
 SHRINK = 8
+SHARED_ROWS = 4  # get the same tint, since enlarging it is the slowest part
 # Grey levels. Below about this much light, colour is mostly noise and fades to grey.
 COLOUR_FLOOR = 24.0
 _MIDDLE = 128
@@ -17,13 +18,16 @@ def luminance(image: Image) -> Image:
 
 def recolour(enhanced: Image, original: Image) -> Image:
     """Give a grey image the hues of the BGR image that it was made from."""
-    tint: Image = cv2.resize(_tint(_shrunk(enhanced), _shrunk(original)), enhanced.shape[::-1])
-    grey = cv2.cvtColor(enhanced ^ _MIDDLE, cv2.COLOR_GRAY2BGR)
+    height, width = enhanced.shape
+    tint = _tint(_shrunk(enhanced), _shrunk(original))
     # Flipping the top bit makes bytes signed, which add with saturation four times as fast.
-    tint ^= _MIDDLE
-    cv2.add(grey.view(np.int8), tint.view(np.int8), tint.view(np.int8))
-    tint ^= _MIDDLE
-    return tint
+    tint = (cv2.resize(tint, (width, -(-height // SHARED_ROWS))) ^ _MIDDLE).view(np.int8)
+    coloured: Image = cv2.cvtColor(enhanced ^ _MIDDLE, cv2.COLOR_GRAY2BGR)
+    for first in range(min(SHARED_ROWS, height)):
+        rows = coloured[first::SHARED_ROWS].view(np.int8)
+        cv2.add(rows, tint[: len(rows)], rows)
+    coloured ^= _MIDDLE
+    return coloured
 
 
 def _tint(enhanced: Image, original: Image) -> Image:
@@ -38,10 +42,5 @@ def _tint(enhanced: Image, original: Image) -> Image:
 
 
 def _shrunk(image: Image) -> Image:
-    height, width = image.shape[:2]
-    columns, rows = max(1, width // SHRINK), max(1, height // SHRINK)
-    # Both steps have fast paths in OpenCV; a direct area resize to an odd ratio has none.
-    image = cv2.resize(image, (4 * columns, 4 * rows))
-    for factor in 2, 1:
-        image = cv2.resize(image, (factor * columns, factor * rows), interpolation=cv2.INTER_AREA)
-    return image
+    """Both steps have fast paths in OpenCV; a direct area resize has none."""
+    return cv2.pyrDown(cv2.resize(image, [max(1, 2 * n // SHRINK) for n in image.shape[1::-1]]))

@@ -1,12 +1,14 @@
 """Sets of grey images to cut training patches from."""
 
 import glob
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from tqdm import tqdm
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.image import Image
@@ -76,7 +78,7 @@ class ImageSet:
 
 def load_image_set(stills: Stills, root: Path) -> ImageSet:
     if stills.drawn == "leaves":
-        return ImageSet(list(overlapped(leaves.picture, range(DRAWN_IMAGES))), weight=stills.weight)
+        return ImageSet(_drawn(leaves.picture, DRAWN_IMAGES), weight=stills.weight)
     if stills.drawn == "town":
         return ImageSet(_town_video(), weight=stills.weight, video=True)
     files = find_files(stills.files, root)
@@ -114,9 +116,13 @@ def random_window(shape: Sequence[int], width: int, height: int, rng: Rng) -> Wi
 def _town_video() -> list[Image]:
     """One eye on the way out, and the other on the way back."""
     drive = RenderedDrive(960, 540, DRAWN_IMAGES // 2, TRAINING_TOWN)
-    frames = list(overlapped(drive.frame, range(DRAWN_IMAGES // 2)))
+    frames = _drawn(drive.frame, DRAWN_IMAGES // 2)
     eyes = [frame.left for frame in frames] + [frame.right for frame in reversed(frames)]
     return list(map(luminance, eyes))
+
+
+def _drawn(draw: Callable[[int], Any], count: int) -> list[Any]:
+    return list(tqdm(overlapped(draw, range(count)), "drawing", count, leave=False, disable=None))
 
 
 def _local(image: Image) -> Image:
