@@ -34,14 +34,8 @@ class CpuRuntime:
     ) -> None:
         self.path = find_export(model, precisions)
         self._threads, self._digest = threads, digest(self.path)
-        self._core = openvino.Core()
-        try:
-            self._model = self._core.read_model(self.path.read_bytes())
-        except RuntimeError as error:
-            raise MfganError(f"{self.path} is damaged, or is not an ONNX model") from error
-        key = ["framework", METADATA_KEY]
-        text = self._model.get_rt_info(key).astype(str) if self._model.has_rt_info(key) else None
-        metadata = read_metadata(text, self.path)
+        self._core, self._onnx = openvino.Core(), self.path.read_bytes()
+        metadata = read_metadata(self._stored_metadata(), self.path)
         if self.path != model and metadata["checkpoint"] != digest(model):
             raise MfganError(
                 f"{model} is damaged, or has changed since {self.path.name} was made from it; "
@@ -55,6 +49,22 @@ class CpuRuntime:
             CpuStream(self._compiled(self.contract.inputs(*size)), self.contract, size)
         )
 
+    def _parsed(self) -> Any:
+        """It takes 20 MB, so it is not kept, and a cached model does without it."""
+        try:
+            return self._core.read_model(self._onnx)
+        except RuntimeError as error:
+            raise MfganError(f"{self.path} is damaged, or is not an ONNX model") from error
+
+    def _stored_metadata(self) -> str:
+        cached = CacheEntry((self._digest,), ".metadata")
+        if stored := cached.read():
+            return stored.decode()
+        model, key = self._parsed(), ["framework", METADATA_KEY]
+        text = model.get_rt_info(key).astype(str) if model.has_rt_info(key) else ""
+        cached.write(text.encode())
+        return text
+
     def _compiled(self, shapes: Shapes) -> Any:
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
@@ -67,7 +77,7 @@ class CpuRuntime:
         cached = CacheEntry(key, ".openvino")
         if stored := cached.read():
             return self._core.import_model(stored, "CPU", settings)
-        model = self._model.clone()
+        model = self._parsed()
         model.reshape({name: list(shape) for name, shape in shapes.items()})
         compiled = self._core.compile_model(model, "CPU", settings)
         cached.write(compiled.export_model().getvalue())
