@@ -1,6 +1,5 @@
 """Runs methods against systems on one recording, at each darkness."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,8 +16,8 @@ from mfgan_ros.odometry import OrbSlam3, System, Track, run_odometry
 from mfgan_ros.odometry.pixels import as_bytes
 from mfgan_ros.recordings import Recording, StereoFrame
 from mfgan_ros.recordings.darkened import darkened
+from mfgan_ros.recordings.overlap import WORKERS
 
-CORES_PER_RUN = 3  # ORB-SLAM3 extracts features in two threads, and maps in a third
 MOST_KEPT_BYTES = 2**29
 FINALISTS = 3  # methods that are run more than once
 PAIRS_BEFORE_SLAM = 10  # on a vehicle, the enhancer is already running when SLAM starts
@@ -83,7 +82,7 @@ class Condition:
 class Comparison:
     methods: Sequence[Method]
     systems: Mapping[str, System]
-    runs: int = 5
+    runs: int = 3
     scoring: Scoring = Scoring()  # noqa: RUF009 - frozen
     input_bits: int = 0
     on_pair: Callable[[], object] = lambda: None
@@ -147,10 +146,9 @@ class Comparison:
             track = run_odometry(systems[method], late)
             return method.name, (score_track(truth, track, self.scoring), track)
 
-        workers = (os.cpu_count() or 1) // CORES_PER_RUN
-        if workers < 2 or not isinstance(system, OrbSlam3):  # others may race the clock
+        if not isinstance(system, OrbSlam3):  # others may race the clock
             return dict(map(run, systems))
-        with ThreadPoolExecutor(workers) as pool:
+        with ThreadPoolExecutor(max(WORKERS, FINALISTS)) as pool:
             try:
                 return dict(pool.map(run, systems))
             finally:

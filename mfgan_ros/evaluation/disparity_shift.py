@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mfgan_ros.evaluation.true_matches import mutual_matches
+from mfgan_ros.evaluation.true_matches import mutual_matches, spread_features
 from mfgan_ros.image import Image
 from mfgan_ros.image.colour import luminance
 
@@ -17,7 +17,7 @@ class Disparities:
     """Of an untouched pair, at the matches that a rectified rig allows."""
 
     def __init__(self, left: Image, right: Image) -> None:
-        here, there = mutual_matches(left, right)
+        here, there = mutual_matches(spread_features(left), spread_features(right))
         disparity, rise = (here - there).T
         allowed = (
             (abs(rise) <= ROW_TOLERANCE_PX) & (disparity >= 0) & (disparity <= MAX_DISPARITY_PX)

@@ -11,10 +11,11 @@ from mfgan_ros.evaluation.baselines import MODEL_NAME, UNTOUCHED, Method
 from mfgan_ros.evaluation.consistency import Consistency, consistency
 from mfgan_ros.evaluation.disparity_shift import Disparities
 from mfgan_ros.evaluation.excerpts import Excerpt, excerpts
-from mfgan_ros.evaluation.true_matches import Referee, TrueMatches
+from mfgan_ros.evaluation.true_matches import Referee, TrueMatches, spread_features
 from mfgan_ros.image import Image
 from mfgan_ros.image.flow import Field
 from mfgan_ros.recordings import Recording, StereoCalibration, StereoFrame
+from mfgan_ros.recordings.overlap import overlapped
 
 SAMPLES = 6
 RESIDUAL_BINS_PERCENT = np.linspace(0, 100, 26)
@@ -67,8 +68,9 @@ def survey(
                     f"{recording.name} is too small to measure: under {LEAST_SIDE_PX} px a side"
                 )
             sampler = _Sampler(excerpt, recording.calibration)
-            for method in methods:
-                sample, example = sampler(method)
+            for method, (sample, example) in zip(
+                methods, overlapped(sampler, methods), strict=True
+            ):
                 samples[method.name].append(sample)
                 examples.get(method.name, []).append(example)
         if any(samples.values()):
@@ -102,14 +104,14 @@ class _Sampler:
     def __call__(self, method: Method) -> tuple[_Sample, Example]:
         recent = list(map(self._rectified, self._excerpt.forward(method, count=3)))
         first, over_time, across_eyes, shift = recent[-1], None, None, None
-        points = np.zeros((0, 2), np.float32)
+        points, features = np.zeros((0, 2), np.float32), spread_features(first.left)
         if referee := self._across_eyes:
-            points, there = referee.matches(*first.eyes)
+            points, there = referee.matches(features, spread_features(first.eyes[1]))
             across_eyes = referee.summed_up(points, there)
             shift = self._disparities.shift_px(*first.eyes)
         if referee := self._over_time:
             second = self._rectified(self._excerpt.backward(method))
-            points, there = referee.matches(first.left, second.left)
+            points, there = referee.matches(features, spread_features(second.left))
             over_time = referee.summed_up(points, there)
         eyes = [pair.eyes[: 2 if across_eyes else 1] for pair in recent]
         sample = _Sample(over_time, across_eyes, shift, consistency(eyes) if eyes[2:] else None)

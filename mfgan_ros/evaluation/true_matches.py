@@ -19,6 +19,8 @@ TOLERANCE_PX = 3.0
 CELL_PX = 40
 LEAST_FOR_GEOMETRY = 15
 
+Features = tuple[Field, Field]  # points and descriptors
+
 
 @dataclass(frozen=True)
 class TrueMatches:
@@ -46,9 +48,9 @@ class Referee:
         self._fundamental = self._fit_geometry(luminance(first))
 
     def __call__(self, first: Image, second: Image) -> TrueMatches:
-        return self.summed_up(*self.matches(first, second))
+        return self.summed_up(*self.matches(spread_features(first), spread_features(second)))
 
-    def matches(self, first: Image, second: Image) -> tuple[Field, Field]:
+    def matches(self, first: Features, second: Features) -> tuple[Field, Field]:
         """The x and y of each true match in either image."""
         here, there = mutual_matches(first, second)
         true = np.linalg.norm(self._followed(here) - there, axis=1) <= TOLERANCE_PX
@@ -75,9 +77,9 @@ class Referee:
         return cv2.findFundamentalMat(here, self._followed(here), cv2.FM_LMEDS)[0]
 
 
-def mutual_matches(first: Image, second: Image) -> tuple[Field, Field]:
+def mutual_matches(first: Features, second: Features) -> tuple[Field, Field]:
     """The x and y of each match in either image."""
-    (here, codes), (there, other_codes) = spread_features(first), spread_features(second)
+    (here, codes), (there, other_codes) = first, second
     if not len(here) or not len(there):
         return here[:0], there[:0]
     matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(codes, other_codes)
@@ -85,13 +87,14 @@ def mutual_matches(first: Image, second: Image) -> tuple[Field, Field]:
     return here[[match.queryIdx for match in close]], there[[match.trainIdx for match in close]]
 
 
-def spread_features(image: Image) -> tuple[Field, Field]:
-    """Points and descriptors on ORB-SLAM's budget, which corners in noise use up like any other."""
+def spread_features(image: Image) -> Features:
+    """On ORB-SLAM's budget, which corners in noise use up like any other."""
     grey = luminance(image)
     orb = cv2.ORB.create(grey.size, LEVEL_SCALE, LEVELS, EDGE_PX, scoreType=cv2.ORB_FAST_SCORE)
     orb.setFastThreshold(FAST_THRESHOLD)
     corners = orb.detect(grey, None)
-    table = np.array([(*each.pt, each.response, each.octave) for each in corners]).reshape(-1, 4)
+    responses, levels = [each.response for each in corners], [each.octave for each in corners]
+    table = np.column_stack([np.reshape(cv2.KeyPoint.convert(corners), (-1, 2)), responses, levels])
     shares = LEVEL_SCALE ** -np.arange(LEVELS)
     chosen = []
     for level, budget in enumerate(np.rint(FEATURES * shares / shares.sum()).astype(int)):

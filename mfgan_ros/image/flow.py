@@ -23,9 +23,9 @@ def dense_flow(source: Field, target: Field, guess: Field | None = None) -> Fiel
 
 def warp(image: Field, flow: Field, interpolation: int = cv2.INTER_LINEAR) -> Field:
     """`image` sampled where `flow` points; NaN where that lies outside."""
-    y, x = np.indices(flow.shape[:2], np.float32)
+    y, x = np.indices(flow.shape[:2], np.float32, sparse=True)
     return cv2.remap(
-        image.astype(np.float32),
+        np.asarray(image, np.float32),
         x + flow[..., 0],
         y + flow[..., 1],
         interpolation,

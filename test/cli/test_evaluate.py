@@ -51,10 +51,7 @@ def findings(path):
 
 
 @pytest.mark.usefixtures("needs_orbslam3")
-def test_a_sweep_with_orbslam3_gives_one_page_that_needs_no_other_file(
-    drive, tmp_path, capsys, monkeypatch
-):
-    monkeypatch.setattr("os.cpu_count", lambda: 6)  # so that the methods run side by side
+def test_a_sweep_with_orbslam3_gives_one_page_that_needs_no_other_file(drive, tmp_path, capsys):
     assert main(["evaluate", str(drive), "--runs", "1", "--darkness", "800,1", "--baselines"]) == 0
     found, page = findings(tmp_path / "evaluation.json"), Page(tmp_path / "evaluation.html")
     bright, dark = found["conditions"]
