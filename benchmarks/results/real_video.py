@@ -38,7 +38,7 @@ PUBLISHABLE_CLIP = "robotcar"  # the others come with no licence
 
 def real_video(bench: Bench) -> Section:
     def measure(method: Method, name: str) -> TrueMatches:
-        return TrueMatches(*bench.measure(method, f"video {name}", _run, bench.data, CLIPS[name]))
+        return TrueMatches(*bench.measure(method, f"video {name}", true_matches, bench.data, CLIPS[name]))
 
     methods = [method for method in bench.baselines if not method.lowers_fast]
     found = {method: {name: measure(method, name) for name in CLIPS} for method in methods}
@@ -83,7 +83,7 @@ def compared(found: dict[Method, dict[str, TrueMatches]], model: Method) -> Sect
     return section
 
 
-def _run(method: Method, data: Path, clip: Clip) -> tuple[float, ...]:
+def true_matches(method: Method, data: Path, clip: Clip) -> tuple[float, ...]:
     found = [
         referee(excerpt.forward(method)[0].left, excerpt.backward(method).left)
         for excerpt, referee in samples(data, clip)
