@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from commands import run, snapshot
 from made_enhancers import shared_enhancer, sharing_the_enhancer  # noqa: F401
+from made_images import night_pair
 
 from mfgan_ros.recordings import Recording, open_recording
 
@@ -32,6 +33,19 @@ def test_the_output_is_the_enhanced_input_in_its_own_layout(make, options, tmp_p
     assert found == expected
     written, read = ({path.relative_to(f) for path in f.rglob("*.png")} for f in (out, root))
     assert written <= read and len(written) == 2 * len(expected[0])
+
+
+def test_each_eye_comes_out_brighter_on_its_own_side_and_with_its_past(tmp_path):
+    pairs = [night_pair(index, 30) for index in (0, 9)]
+    for number, pair in enumerate(pairs):
+        for eye, image in zip(("left", "right"), pair, strict=True):
+            made.put(tmp_path / "in" / eye / f"{number}.png", image)
+    for name, options in ("video", []), ("stills", ["--stills"]):
+        assert run("enhance", tmp_path / "in", tmp_path / name, *options) == 0
+    video, stills = ([*open_recording(tmp_path / n).frames()][-1].eyes for n in ("video", "stills"))
+    likeness = np.corrcoef(np.reshape([*video, *pairs[-1]], (4, -1)))[:2, 2:]
+    assert likeness.argmax(1).tolist() == [0, 1]
+    assert np.mean(video) > 2 * np.mean(pairs[-1]) and not np.array_equal(video, stills)
 
 
 def test_jpeg_comes_out_as_png_with_the_side_files_untouched(tmp_path):

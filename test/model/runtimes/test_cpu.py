@@ -8,7 +8,7 @@ from made_images import difference, night_pair
 
 from mfgan_ros import StereoEnhancer
 from mfgan_ros.errors import BackendError
-from mfgan_ros.model.files import LIGHT_MODEL, SHIPPED_MODEL, export_path
+from mfgan_ros.model.files import LIGHT_MODEL
 from mfgan_ros.model.networks.checkpoint import save_generator
 from mfgan_ros.model.networks.light import Light
 from mfgan_ros.model.networks.recurrent import Recurrent
@@ -27,9 +27,18 @@ def test_int8_is_as_good_without_vnni(tmp_path):
     np.save(path, pair)
     capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "XDG_CACHE_HOME": str(tmp_path)}
     subprocess.run([sys.executable, "-c", ENHANCE, path], env=capped, check=True)
-    exact = StereoEnhancer(export_path(SHIPPED_MODEL, "float32"), "cpu")(*pair)
+    exact = StereoEnhancer(backend="torch")(*pair)
     assert difference(np.load(path), StereoEnhancer(backend="cpu")(*pair)).mean() < 0.5
     assert difference(np.load(path), exact).mean() < 3
+
+
+def test_each_eye_and_its_past_come_out_as_from_torch():
+    ours, torch = (StereoEnhancer(backend=each, threads=1) for each in ("cpu", "torch"))
+    for index in range(4):
+        pair = night_pair(index, darkness=300)
+        enhanced, expected = ours(*pair), torch(*pair)
+    torch.reset()
+    assert difference(enhanced, expected).mean() < difference(enhanced, torch(*pair)).mean() / 2
 
 
 def test_a_cached_model_gives_the_same_and_a_damaged_one_is_replaced(tmp_path, monkeypatch):
