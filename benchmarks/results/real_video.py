@@ -38,7 +38,9 @@ PUBLISHABLE_CLIP = "robotcar"  # the others come with no licence
 
 def real_video(bench: Bench) -> Section:
     def measure(method: Method, name: str) -> TrueMatches:
-        return TrueMatches(*bench.measure(method, f"video {name}", true_matches, bench.data, CLIPS[name]))
+        return TrueMatches(
+            *bench.measure(method, f"video {name}", true_matches, bench.data, CLIPS[name])
+        )
 
     methods = [method for method in bench.baselines if not method.lowers_fast]
     found = {method: {name: measure(method, name) for name in CLIPS} for method in methods}

@@ -3,6 +3,7 @@
 import json
 import logging
 import warnings
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ from mfgan_ros.storage.files import staged
 
 OPSET = 18
 
+logger = logging.getLogger(__name__)
+
 
 class FlatStep(nn.Module):
     """A step with its tensors in the order of the contract."""
@@ -39,17 +42,18 @@ class FlatStep(nn.Module):
         return enhanced, healthy, *(state[name] for name in contract.state)
 
 
-def export_all(checkpoint: Path) -> list[Path]:
+def export_all(checkpoint: Path, alike: Sequence[Path] = ()) -> list[Path]:
     """Write every export beside the checkpoint: float16 is for GPUs, and int8 for CPUs."""
     precisions = ["float32", "float16"]
     if is_calibrated(load_generator(checkpoint)):
         precisions.append("int8")
     else:
         export_path(checkpoint, "int8").unlink(missing_ok=True)  # it was another model's
-    return [export(checkpoint, each, export_path(checkpoint, each)) for each in precisions]
+    return [export(checkpoint, each, export_path(checkpoint, each), alike) for each in precisions]
 
 
-def export(checkpoint: Path, precision: str, output: Path) -> Path:
+def export(checkpoint: Path, precision: str, output: Path, alike: Sequence[Path] = ()) -> Path:
+    """Tracing takes a minute, but other weights fit the graph of any checkpoint that is `alike`."""
     generator = load_generator(checkpoint)
     contract = generator.contract()
     if precision == "float16":
@@ -59,13 +63,13 @@ def export(checkpoint: Path, precision: str, output: Path) -> Path:
     use_int8(generator, precision == "int8")
     if not all(weight.isfinite().all() for weight in generator.parameters()):
         raise MfganError(f"{checkpoint} has weights that are not finite in {precision}")
-    # Tracing for any image size takes a minute, but another set of weights fits the same graph.
-    shipped = load_generator(SHIPPED_MODEL)
-    is_alike = type(shipped) is type(generator) and shipped.settings == generator.settings
-    if is_alike and not checkpoint.samefile(SHIPPED_MODEL):
-        model = ir.load(export_path(SHIPPED_MODEL, precision))
-    else:
-        model = trace(generator)
+    graphs = (
+        export_path(other, precision)
+        for other in (SHIPPED_MODEL, *alike)
+        if not checkpoint.samefile(other) and load_generator(other).settings == generator.settings
+    )
+    graph = next(filter(Path.exists, graphs), None)
+    model = ir.load(graph) if graph else trace(generator)
     for value, weight in _weights(model, generator):
         value.const_value = ir.tensor(weight.numpy(), name=value.name)
     metadata = {"format": FORMAT, "checkpoint": digest(checkpoint), "contract": asdict(contract)}
@@ -77,6 +81,7 @@ def export(checkpoint: Path, precision: str, output: Path) -> Path:
 
 def trace(generator: Generator) -> ir.Model:
     """The graph of one step, in which each weight keeps its name."""
+    logger.info("Tracing the network, which takes about a minute")
     contract = generator.contract()
     sizes = {"width": 10, "height": 6, "eyes": 2}
     shapes = _shapes(contract, **sizes)

@@ -52,6 +52,7 @@ CLEAN_CONTRAST = 0.9  # the same for a clean image that is short of detail
 # Night fades into day between these typical grey levels, or between these amounts of detail.
 DAY_LEVELS, DAY_DETAIL = (28.0, 50.0), (3.2, 4.0)
 NOISY_SHARES = 0.8, 1.15  # noise over detail, between which a bright image comes to count as night
+MOST_TRIMMED_BLACK = 0.6
 STEADY_RATE, MOST_CREEP = 0.04, 0.03  # of the difference, and as a log ratio, a frame
 SUDDEN_CHANGE = 0.5, 1.0  # log ratios of the level, between which the tone comes to jump
 
@@ -85,7 +86,7 @@ class Trim(NamedTuple):
     softening: Tensor  # added to `Tone.soft`
     sharpness: Tensor  # added to `Tone.sharp`
     faintness: Tensor  # a log ratio for `Tone.faint`
-    black: Tensor  # grey levels
+    black: Tensor  # a share of the typical level; grey levels would black out a darker night
     contrast: Tensor  # added to `Tone.contrast`
 
 
@@ -137,8 +138,9 @@ def measure(scene: Restored, trim: Trim, steady: Tensor) -> Tone:
 
     levels = of_pair(functional.avg_pool2d(lighting.mean(1, keepdim=True), (1, 4)))
     black = (0.8 * levels.amin(1, keepdim=True) - 1).clamp(0.0, tones.MAX_BLACK)
-    black = (black + trim.black).relu()
-    log_level = (levels - black + 1).clamp(min=1.0).log().mean(1, keepdim=True)
+    share = trim.black.clamp(max=MOST_TRIMMED_BLACK)
+    black = (black + share * (_log_level(levels - black).exp() - 1)).relu()
+    log_level = _log_level(levels - black)
     strength = of_pair(detail.abs().clamp(max=STRONG_DETAIL).mean(1)).mean(1, keepdim=True) + 0.01
     before, left = (of_pair(each).mean(1, keepdim=True) for each in parts(noise, 1, 1))
     day = torch.maximum(_ramp(log_level.exp(), DAY_LEVELS), _ramp(strength, DAY_DETAIL))
@@ -178,6 +180,10 @@ def follow(kept: Tensor, measured: Tone) -> tuple[Tone, Tensor]:
     slow = slow + creep + starting * (1 - sudden) * (change - creep)
     tone = slow + sudden * (torch.cat(measured, 1) - slow)
     return Tone(*tone.split(1, 1)), torch.cat([slow, (pairs + 1).clamp(max=1 / STEADY_RATE)], 1)
+
+
+def _log_level(levels: Tensor) -> Tensor:
+    return (levels + 1).clamp(min=1.0).log().mean(1, keepdim=True)
 
 
 def _between(start: Tensor | float, end: Tensor | float, share: Tensor) -> Tensor:

@@ -7,7 +7,6 @@ the result. The eyes share weights and tone, but no detail.
 
 from typing import NamedTuple
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -26,12 +25,11 @@ from mfgan_ros.model.networks.resampling import (
     cell_mean,
     compressed,
     flat,
-    gaussian,
     parts,
-    separable,
+    smooth_lighting,
     stacked,
-    taps,
 )
+from mfgan_ros.model.networks.sensor_faults import Banding, FixedPattern
 
 PIXELS = 16  # of the half-size image, in a cell of 8x8 camera pixels
 NOTES = 3  # learned channels that travel with the mean
@@ -58,20 +56,32 @@ class Recurrent(Generator):
         small: int = 16,
         pattern_rows: int = 0,
         pattern_columns: int = 0,
+        banded_rows: int = 0,
+        banded_columns: int = 0,
     ) -> None:
         super().__init__()
         self.settings = {"fine": fine, "middle": middle, "coarse": coarse, "small": small}
         self.settings |= {"pattern_rows": pattern_rows, "pattern_columns": pattern_columns}
+        self.settings |= {"banded_rows": banded_rows, "banded_columns": banded_columns}
         self.fixed_pattern = FixedPattern(pattern_rows, pattern_columns) if pattern_rows else None
+        self.banding = nn.Sequential(
+            *[Banding(of_columns=False)] * banded_rows, *[Banding(of_columns=True)] * banded_columns
+        )
         self.halve = ByteFilter(4 * box_of_two(), Rounding(peak=255.0), stride=2)
         self.quarter = Filter(box_of_two(), stride=2)
-        self.lighting = Filter(separable(taps(gaussian(1.1), 1, 4, reach=2)))
+        self.lighting = smooth_lighting()
         self.soften = blur(0.9, channels=2)
         self.motion, self.enlarge = Motion(small), Doubling()
         self.warp_mean, self.warp_notes = Warp(8), Warp(8, 1, "nearest")
         self.trust = Trust(small)
         self.denoise = Denoiser(fine, middle, coarse)
         self.look = Look()
+
+    def rebuilt(self, **settings: int) -> "Recurrent":
+        """With these weights, and other layers for the sensor's faults."""
+        other = Recurrent(**{name: int(value) for name, value in self.settings.items()} | settings)
+        other.load_state_dict(self.state_dict(), strict=False)
+        return other
 
     def contract(self) -> Contract:
         state = {
@@ -96,7 +106,7 @@ class Recurrent(Generator):
     def restore(self, blocks: Tensor, state: State, dt: Tensor) -> Restoration:
         """The scene as the camera would have shown it without noise."""
         raw = self.halve(blocks.float(), channels_last=True) / 4
-        new = self.fixed_pattern(raw) if self.fixed_pattern else raw
+        new = self.banding(self.fixed_pattern(raw) if self.fixed_pattern else raw)
         flows = self._flows(new, state, dt)
         flow = self.enlarge(flows[-1].detach())
         frames, notes = parts(self.warp_notes(state["notes"], flow, "zeros"), 1, NOTES)
@@ -145,25 +155,6 @@ class Recurrent(Generator):
         guess = state["flow"] * each_eye(pace)
         flows = self.motion(self.quarter(new), state["quarter"], state["sixteenth"], guess, frames)
         return [flow * frames.clamp(max=1.0) for flow in flows]  # without a past, nothing moved
-
-
-class FixedPattern(nn.Module):
-    """Takes off what one camera's sensor adds to every image. Other sizes pass unchanged."""
-
-    levels: Tensor
-
-    def __init__(self, rows: int, columns: int) -> None:
-        super().__init__()
-        self.register_buffer("levels", torch.zeros(2, PIXELS, rows, columns))
-
-    def forward(self, cells: Tensor) -> Tensor:
-        eyes, _, rows, columns = cells.shape
-        one = cells.new_ones(1)
-        misfit = (one * rows - self.levels.shape[2]).abs() + (
-            one * columns - self.levels.shape[3]
-        ).abs()
-        levels = functional.pad(self.levels.repeat(eyes, 1, 1, 1), (0, columns, 0, rows))
-        return cells - levels[:eyes, :, :rows, :columns] * (1 - misfit).relu()
 
 
 class Reading(nn.Module):

@@ -86,6 +86,11 @@ def blur(sigma_cells: float, reach: int = 1, channels: int = 1) -> Filter:
     return Filter(separable(taps(gaussian(sigma_cells), 1, 1, reach=reach)), groups=channels)
 
 
+def smooth_lighting() -> Filter:
+    """From each cell's mean to its pixels, with only what changes over more than about 30 px."""
+    return Filter(separable(taps(gaussian(1.1), 1, 4, reach=2)))
+
+
 def cell_mean(cells: Tensor) -> Tensor:
     """As a matrix product over four cells at once, which CPU runtimes do three times as fast."""
     eyes, pixels, rows, columns = cells.shape

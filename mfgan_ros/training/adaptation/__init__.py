@@ -13,15 +13,15 @@ from tqdm import tqdm
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation import held_out
 from mfgan_ros.evaluation.held_out import STARTING_MODEL, Trial, measure_model
-from mfgan_ros.model.files import PRECISIONS, digest, export_path
+from mfgan_ros.model.files import digest, export_path
 from mfgan_ros.model.networks.checkpoint import load_generator, save_generator
-from mfgan_ros.model.networks.export import export_all
+from mfgan_ros.model.networks.export import export, export_all
 from mfgan_ros.model.networks.recurrent import Recurrent
 from mfgan_ros.storage.files import staged
 from mfgan_ros.training.adaptation.fixed_pattern import measure_pattern, with_pattern
 from mfgan_ros.training.adaptation.neighbours import align_neighbours, neighbour_loss
 from mfgan_ros.training.adaptation.segments import Segment, choose_segments
-from mfgan_ros.training.adaptation.trimming import trim_look
+from mfgan_ros.training.adaptation.trimming import trim_look, without_banding
 from mfgan_ros.training.footage import FrameCache, fingerprint
 from mfgan_ros.training.optimisers import ScheduledOptimiser
 from mfgan_ros.training.progress import Progress, minimise
@@ -47,7 +47,7 @@ def adapt(start: Path, caches: Sequence[FrameCache], steps: int, folder: Path) -
     images = fingerprint(segment.frames for segment in training + unseen)
     progress = Progress(folder / "progress.pt", repr((digest(start), steps, LEARNING_RATE)), images)
     trials = _trials(training, SEARCH_SAMPLES)
-    rival = measure_model(start, trials)
+    rival, generator = measure_model(start, trials), without_banding(generator, trials)
     # Where there is little noise to learn, the starting network with a new look can be the better.
     retrained, trimmed = folder / "retrained.safetensors", folder / "trimmed.safetensors"
     for path in retrained, trimmed:
@@ -58,7 +58,7 @@ def adapt(start: Path, caches: Sequence[FrameCache], steps: int, folder: Path) -
                 candidate = learn_noise(candidate, training, steps, progress)
             trim_look(candidate, trials, rival)
             save_generator(candidate, path)
-        export_all(path)
+        export(path, "int8", export_path(path, "int8"), alike=[retrained])
     return judge(start, [trimmed, retrained], unseen)
 
 
@@ -73,7 +73,7 @@ def learn_noise(
     minimise(partial(neighbour_loss, generator, neighbours), generator, optimiser, progress)
     if (pattern := measure_pattern(neighbours)) is None:
         return generator
-    logger.info("The fixed pattern is %.2f grey levels; exporting it takes minutes", pattern.std())
+    logger.info("The fixed pattern is %.2f grey levels", pattern.std())
     return with_pattern(generator, pattern)
 
 
@@ -103,12 +103,9 @@ def judge(start: Path, candidates: Sequence[Path], segments: Sequence[Segment]) 
 
 
 def copy_model(source: Path, target: Path) -> None:
-    """The very files that were judged."""
-    exports = [(export_path(source, each), export_path(target, each)) for each in PRECISIONS]
-    for old, new in *exports, (source, target):
-        if old.exists():
-            with staged(new) as draft:
-                shutil.copyfile(old, draft)
+    with staged(target) as draft:
+        shutil.copyfile(source, draft)
+    export_all(target, alike=[source])
 
 
 def _trials(segments: Sequence[Segment], samples: int) -> list[Trial]:

@@ -57,10 +57,11 @@ def measure_pattern(neighbours: Sequence[Neighbours]) -> Image | None:
 def with_pattern(generator: Recurrent, pattern: Image) -> Recurrent:
     levels = functional.pixel_unshuffle(torch.from_numpy(pattern)[:, None], 4)
     eyes, _, rows, columns = levels.shape
-    settings = generator.settings | {"pattern_rows": rows, "pattern_columns": columns}
-    patterned = Recurrent(**{name: int(value) for name, value in settings.items()})
-    levels = functional.pad(levels, (0, 0, 0, 0, 0, 0, 0, 2 - eyes))  # an unseen eye gets none
-    patterned.load_state_dict(generator.state_dict() | {"fixed_pattern.levels": levels})
+    patterned = generator.rebuilt(pattern_rows=0).rebuilt(
+        pattern_rows=rows, pattern_columns=columns
+    )
+    assert patterned.fixed_pattern
+    patterned.fixed_pattern.levels[:eyes] = levels  # an unseen eye gets none
     return patterned
 
 

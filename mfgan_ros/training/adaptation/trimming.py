@@ -1,4 +1,4 @@
-"""Searches the look's few values for the most true matches, which have no gradient to follow."""
+"""Searches a model's few settings for the most true matches, which have no gradient to follow."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
@@ -21,7 +21,7 @@ from mfgan_ros.training.adaptation.segments import restored
 STEPS = {
     "faintness": 0.6,
     "gain": 0.4,
-    "black": 3.0,
+    "black": 0.3,
     "contrast": 0.6,
     "softening": 0.5,
     "sharpness": 0.4,
@@ -29,22 +29,33 @@ STEPS = {
 ROUNDS = 1.0, 1.0, 0.5  # shares of those steps
 MOST_MOVES = 2  # of one value in a round
 LEAST_GAIN = 0.01  # a smaller one is the measure's own noise
+LEAST_BANDING_GAIN = 0.1  # the layer costs time, and takes a little from long straight edges
 CELLS_WEIGHT, LOSS_WEIGHT = 0.25, 3.0
 EPIPOLAR_SLACK = 0.02
 
 View = tuple[Tensor, Restored, tuple[int, ...]]  # the blocks, the scene, and the image's size
+Places = list[tuple[View, View]]  # of one trial
+
+
+def without_banding(generator: Recurrent, trials: Sequence[Trial]) -> Recurrent:
+    """With a layer against banded rows, or columns, or both, where that clearly gains."""
+    best = _measured(generator, trials, _restored(generator, trials))
+    for direction in tqdm(("banded_rows", "banded_columns"), "banding"):
+        candidate = generator.rebuilt(**{direction: 1})
+        found = _measured(candidate, trials, _restored(candidate, trials))
+        if merit_of(found, best) > LEAST_BANDING_GAIN:
+            generator, best = candidate, found
+    return generator
 
 
 def trim_look(generator: Recurrent, trials: Sequence[Trial], rival: Measures) -> None:
     """Coordinate search. The scenes are restored once, since the look has no effect on them."""
-    views = [trial.views(partial(_views, generator)) for trial in tqdm(trials, "restoring")]
-    trim = generator.look.trim[0]
+    views, trim = _restored(generator, trials), generator.look.trim[0]
 
     @cache
     def merit(values: tuple[float, ...]) -> float:
         trim[:] = torch.tensor(values)
-        images = ([(_shown(generator, a), _shown(generator, b)) for a, b in each] for each in views)
-        return merit_of(summed_up(map(Trial.matches, trials, images)), rival)
+        return merit_of(_measured(generator, trials, views), rival)
 
     best = tuple(trim.tolist())
     for share, name in tqdm(list(product(ROUNDS, STEPS)), "trimming"):
@@ -67,6 +78,15 @@ def merit_of(found: Measures, rival: Measures) -> float:
     cells, stereo = gains["matched_cells"], gains.get("stereo_matches", 0)
     losses = min(0, cells) + min(0, stereo) - max(0, gains.get("epipolar_px", 0) - EPIPOLAR_SLACK)
     return gains["true_matches"] + CELLS_WEIGHT * cells + LOSS_WEIGHT * losses
+
+
+def _restored(generator: Recurrent, trials: Sequence[Trial]) -> list[Places]:
+    return [trial.views(partial(_views, generator)) for trial in trials]
+
+
+def _measured(generator: Recurrent, trials: Sequence[Trial], views: list[Places]) -> Measures:
+    images = ([(_shown(generator, a), _shown(generator, b)) for a, b in each] for each in views)
+    return summed_up(map(Trial.matches, trials, images))
 
 
 def _views(generator: Recurrent, clip: Image, period_s: float) -> Iterator[View]:

@@ -12,8 +12,9 @@ from mfgan_ros.errors import MfganError
 from mfgan_ros.model.files import PRECISIONS, SHIPPED_MODEL, export_path
 from mfgan_ros.model.networks.checkpoint import load_generator, save_generator
 from mfgan_ros.model.networks.quantised import use_int8
-from mfgan_ros.model.networks.recurrent import FixedPattern
+from mfgan_ros.model.networks.resampling import flat
 from mfgan_ros.model.networks.resnet import Resnet
+from mfgan_ros.model.networks.sensor_faults import Banding, FixedPattern
 
 CLIP = np.array([night_pair(index) for index in range(4)])
 
@@ -66,6 +67,19 @@ def test_a_fixed_pattern_is_taken_off_only_at_its_own_size():
     assert pattern(torch.zeros(4, 16, 3, 4)).mean((1, 2, 3)).tolist() == [-1, -2, -1, -2]
     assert pattern(torch.zeros(1, 16, 3, 4)).mean() == -1
     assert not pattern(torch.zeros(2, 16, 3, 5)).any()
+
+
+@pytest.mark.parametrize("of_columns", [True, False])
+def test_bands_are_taken_off_and_a_lamp_leaves_no_streak(of_columns):
+    torch.manual_seed(0)
+    scene = 20 + 2 * torch.randn(1, 1, 192, 192)
+    scene[..., 90:100, 90:100] = 255
+    bands = 2 * torch.randn((1, 192) if of_columns else (192, 1))
+    left = flat(Banding(of_columns)(torch.pixel_unshuffle(scene + bands, 4))) - scene
+    assert left.std() < 0.4 * bands.std() and left.abs().max() < 3
+    assert (
+        flat(Banding(not of_columns)(torch.pixel_unshuffle(scene + bands, 4))) - scene
+    ).std() > 1.8
 
 
 def test_resnet_streams_as_it_trains(tmp_path):

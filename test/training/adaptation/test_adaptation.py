@@ -3,6 +3,7 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+import torch
 from commands import run
 from made_images import day_pair
 
@@ -112,6 +113,19 @@ def test_stripes_are_unlearned_without_a_clean_image(tmp_path, monkeypatch):
     before = error(generator)
     stored = progress.Progress(tmp_path / "progress.pt", "")
     assert error(adaptation.learn_noise(generator, training, 30, stored)) < 0.9 * before
+
+
+@pytest.mark.parametrize("columns", [0, 3])
+def test_only_a_banded_camera_gets_a_layer_against_it(tmp_path, columns):
+    training, _ = segments_of(filmed(tmp_path, panned(), columns))
+    found = trimming.without_banding(load_generator(SHIPPED_MODEL), [training[0].trial(8)]).settings
+    assert (found["banded_rows"], found["banded_columns"]) == (0, bool(columns))
+
+
+def test_a_raised_black_does_not_black_out_a_darker_night():
+    generator, darkest = load_generator(SHIPPED_MODEL), torch.tensor(panned(1, eyes=2)[:, None] / 8)
+    generator.look.trim[0, Trim._fields.index("black")] = 5
+    assert generator(darkest.float() / 255).median() > darkest.median() / 255
 
 
 def test_a_fixed_pattern_is_found_and_taken_off_and_none_is_invented(tmp_path):
