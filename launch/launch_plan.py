@@ -38,7 +38,7 @@ ARGUMENTS = {
 PARAMETERS = {
     "use_sim_time": (False, "true follows /clock, which a replay then publishes"),
     "rig": ("stereo", "stereo, mono or side_by_side; the last two read `left` alone"),
-    "model": ("", "a .safetensors or .onnx model file; empty for the shipped one"),
+    "model": ("", "a .safetensors or .onnx file, or a shipped model's name"),
     "backend": ("auto", "tensorrt, torch or cpu; auto takes the fastest that works"),
     "threads": (0, "CPU threads; 0 takes up to four"),
     "input_bits": (0, "the depth of 16-bit input; 0 finds it"),

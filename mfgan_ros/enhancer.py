@@ -42,7 +42,7 @@ class Enhancer(Protocol):
 
 @dataclass(frozen=True)
 class EnhancerSettings:
-    model: str = setting("", "a .safetensors or .onnx model file; empty for the shipped one")
+    model: str = setting("", "a .safetensors or .onnx file, or a shipped model's name")
     backend: str = setting(
         "auto", "the runtime; auto takes the fastest that works", choices=("auto", *FASTEST_FIRST)
     )

@@ -130,6 +130,12 @@ def test_a_model_of_format_1_runs_with_its_past(model, backend):
     assert difference(old(*pair), without_past).mean() > 0.2
 
 
+def test_shipped_models_are_found_by_name():
+    assert StereoEnhancer("light").model_path == LIGHT_MODEL
+    with pytest.raises(MfganError, match="no model file lite; the shipped models are free, light"):
+        StereoEnhancer("lite")
+
+
 @pytest.mark.parametrize(("width", "height"), [(1241, 376), (321, 241), (16, 16), (1, 1)])
 @pytest.mark.parametrize("channels", [(), (3,)])
 def test_any_size_keeps_its_shape(enhancer, width, height, channels):

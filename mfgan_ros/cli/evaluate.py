@@ -25,6 +25,7 @@ from mfgan_ros.evaluation.recommendation import ADAPT, DEPLOY, LEAVE_OFF, recomm
 from mfgan_ros.evaluation.report import Report
 from mfgan_ros.evaluation.score import Scoring
 from mfgan_ros.evaluation.survey import IDENTICAL_EYES, has_identical_eyes
+from mfgan_ros.model.files import find_model
 from mfgan_ros.odometry import System
 from mfgan_ros.recordings import InputOptions, Recording
 from mfgan_ros.recordings.darkened import darkened
@@ -117,7 +118,7 @@ def _next_commands(arguments: argparse.Namespace, recording: Recording) -> dict[
         given = {each.name: getattr(arguments, each.name) for each in fields(settings)}
         return {name: value for name, value in given.items() if value != getattr(settings, name)}
 
-    model = {"model": Path(arguments.model).expanduser().absolute()} if arguments.model else {}
+    model = {"model": find_model(arguments.model).absolute()} if arguments.model else {}
     rig = {} if recording.rig == "stereo" else {"rig": recording.rig}
     node = [f"{name}:={value}" for name, value in (changed(EnhancerSettings) | model | rig).items()]
     reading = (changed(InputOptions) | model).items()

@@ -6,7 +6,7 @@ from pathlib import Path
 from mfgan_ros.cli.options import image_size
 from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.errors import MfganError
-from mfgan_ros.model.files import CHECKPOINT_SUFFIX, PRECISIONS, find_model
+from mfgan_ros.model.files import BY_NAME, CHECKPOINT_SUFFIX, PRECISIONS, find_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     # Late, because a vehicle builds its engine without torch.
     from mfgan_ros.model.networks.export import export, export_all
 
-    if arguments.model and not arguments.output:
+    if arguments.model not in BY_NAME and not arguments.output:
         print(*export_all(model), sep="\n")
         return
     output = arguments.output or Path(f"{model.stem}.onnx")  # never into the installed package

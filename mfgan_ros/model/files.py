@@ -13,13 +13,17 @@ METADATA_KEY = "mfgan"
 CHECKPOINT_SUFFIX = ".safetensors"
 SHIPPED_MODEL = (Path(__file__).parents[1] / "models" / "recurrent.safetensors").resolve()
 LIGHT_MODEL = SHIPPED_MODEL.with_name("light.safetensors")  # the default of release 0.1.0
+BY_NAME = {"": SHIPPED_MODEL} | {
+    path.stem: path for path in SHIPPED_MODEL.parent.glob(f"*{CHECKPOINT_SUFFIX}")
+}
 PRECISIONS = ("float32", "float16", "int8")
 
 
 def find_model(model: str | Path) -> Path:
-    path = Path(model).expanduser() if model else SHIPPED_MODEL
+    path = BY_NAME.get(str(model)) or Path(model).expanduser()
     if not path.is_file():
-        raise MfganError(f"there is no model file {path}")
+        names = ", ".join(sorted(filter(None, BY_NAME)))
+        raise MfganError(f"there is no model file {path}; the shipped models are {names}")
     if path.suffix not in (CHECKPOINT_SUFFIX, ".onnx"):
         raise MfganError(f"{path} is not a model: give a {CHECKPOINT_SUFFIX} or an .onnx file")
     return path

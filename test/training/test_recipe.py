@@ -42,6 +42,7 @@ def test_a_recipe_saved_on_windows_reads_the_same(tmp_path, encoding):
         (GOOD.replace("5", "5, epochs: 2"), "either steps or epochs"),
         (GOOD.replace("format: 1", "format: 2"), "format"),
         (GOOD + "extends: nothing", "extends nothing"),
+        (GOOD + "stills: [{files: a, drawn: leaves}]", "either files or drawn"),
         ("format: 1", "no stages"),
         ("stages: [", "is not YAML"),
         ("", "valid dictionary"),

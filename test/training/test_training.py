@@ -86,6 +86,15 @@ def test_the_papers_step_trains_all_four_networks_in_both_directions(root, tmp_p
     assert not any(map(torch.equal, before, map(weights_of, networks)))
 
 
+def test_the_free_recipe_trains_without_any_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("mfgan_ros.training.stills.DRAWN_IMAGES", 2)
+    recipe = read_recipe("free")
+    stage = recipe.stages[0].model_copy(update=SMALL_CLIPS)
+    generator, _, data = prepared(recipe, tmp_path / "nothing", tmp_path)
+    assert all(each.images[0].std() > 10 for each in data.training_image_sets)
+    assert Trainer(generator, recipe, stage, data, [0]).step(0)["simulated/supervised"] > 0
+
+
 def test_a_killed_run_resumes_to_the_same_weights(root, tmp_path, monkeypatch):
     recipe = recipe_of(Stage(weights=PAPER, steps=4, crop_px=32))
     whole = loop.train(*prepared(recipe, root, tmp_path), tmp_path / "whole")
