@@ -1,12 +1,16 @@
 """Did training help? Bad training is far worse than none, so a new model must show that it did."""
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple, TypeVar
+
+import numpy as np
+from scipy.stats import median_abs_deviation
 
 from mfgan_ros.enhancer import StereoEnhancer
 from mfgan_ros.evaluation.baselines import MODEL_NAME, UNTOUCHED, model_method
@@ -21,7 +25,7 @@ View = TypeVar("View")
 
 class Measure(NamedTuple):
     title: str
-    source: str  # in a Survey
+    source: str  # in a Survey, if it has this measure
     better: int  # 1 if more is better, -1 if less
     noise: float  # a smaller change says nothing, however small the measure itself is
 
@@ -31,6 +35,8 @@ MEASURES = {
     "matched_cells": Measure("matched cells", "over_time.cells", 1, 3),
     "epipolar_px": Measure("epipolar error, px", "over_time.epipolar_px", -1, 0.2),
     "stereo_matches": Measure("true stereo matches", "across_eyes.count", 1, 10),
+    "darker_matches": Measure("true matches when darker", "", 1, 10),
+    "darker_cells": Measure("matched cells when darker", "", 1, 3),
     "disparity_shift_px": Measure(
         "disparity shift, px", "disparity_shift_px", -1, DISPARITY_TOLERANCE_PX
     ),
@@ -40,6 +46,7 @@ MEASURES = {
 }
 LEAST_CHANGE_SHARE = 0.15  # a model that matches 8% fewer cells can still track better
 LOST_FLOW_PX = 3.0  # flow errors above this come from fast motion, and say nothing of a model
+DIMMED = 0.4  # of the grey levels
 WORSE, STARTING_MODEL = "WORSE", "the starting model"
 
 Measures = dict[str, float]
@@ -60,6 +67,17 @@ class Trial:
         self._clip, self._firsts, self._gap, self.period_s = clip, firsts, gap, period_s
         self._over_time = [Referee(clip[at, 0], clip[at + gap, 0]) for at in firsts]
         self._across_eyes = [Referee(*clip[at]) for at in firsts if clip.shape[1] == 2]
+
+    def darker(self) -> "Trial":
+        """With less light, and about as much noise. The referees keep the clearer views."""
+        rng, trial = np.random.default_rng(0), copy(self)
+        noise = median_abs_deviation(np.diff(self._clip[0] * 1.0), None, scale="normal") / 2**0.5
+
+        def dimmed(eyes: Image) -> Image:
+            return rng.normal(DIMMED * eyes, noise).round().clip(0, 255).astype(np.uint8)
+
+        trial._clip = np.array(list(map(dimmed, self._clip)))
+        return trial
 
     def views(self, run: Callable[[Image, float], Iterable[View]]) -> list[tuple[View, View]]:
         """What `run(clip, period_s)` yields for the two frames at each place."""
@@ -153,7 +171,9 @@ def _averaged(surveys: Sequence[Survey]) -> Measures:
     averages = {}
     for name, measure in MEASURES.items():
         part = measure.source.partition(".")[0]
-        values = [attrgetter(measure.source)(s) for s in surveys if getattr(s, part) is not None]
+        values = [
+            attrgetter(measure.source)(s) for s in surveys if getattr(s, part, None) is not None
+        ]
         if known := [value for value in values if value is not None]:
             averages[name] = mean(known)
     return averages

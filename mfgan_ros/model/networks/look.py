@@ -53,6 +53,8 @@ CLEAN_CONTRAST = 0.9  # the same for a clean image that is short of detail
 DAY_LEVELS, DAY_DETAIL = (28.0, 50.0), (3.2, 4.0)
 NOISY_SHARES = 0.8, 1.15  # noise over detail, between which a bright image comes to count as night
 MOST_TRIMMED_BLACK = 0.6
+# Between these shares of its own level, a trim fades out. It can cost a darker night its track.
+TRIMMED_LEVELS = 0.45, 0.75
 STEADY_RATE, MOST_CREEP = 0.04, 0.03  # of the difference, and as a log ratio, a frame
 SUDDEN_CHANGE = 0.5, 1.0  # log ratios of the level, between which the tone comes to jump
 
@@ -86,8 +88,9 @@ class Trim(NamedTuple):
     softening: Tensor  # added to `Tone.soft`
     sharpness: Tensor  # added to `Tone.sharp`
     faintness: Tensor  # a log ratio for `Tone.faint`
-    black: Tensor  # a share of the typical level; grey levels would black out a darker night
+    black: Tensor  # a share of the typical level
     contrast: Tensor  # added to `Tone.contrast`
+    level: Tensor  # the typical level of the darkest footage that these were chosen on
 
 
 TONE_VALUES = len(Tone._fields) + 1  # and the number of pairs that it rests on
@@ -138,8 +141,10 @@ def measure(scene: Restored, trim: Trim, steady: Tensor) -> Tone:
 
     levels = of_pair(functional.avg_pool2d(lighting.mean(1, keepdim=True), (1, 4)))
     black = (0.8 * levels.amin(1, keepdim=True) - 1).clamp(0.0, tones.MAX_BLACK)
-    share = trim.black.clamp(max=MOST_TRIMMED_BLACK)
-    black = (black + share * (_log_level(levels - black).exp() - 1)).relu()
+    level = _log_level(levels - black).exp()
+    applies = _ramp(level / (trim.level + 1e-3), TRIMMED_LEVELS)
+    trim = Trim(*(torch.cat(trim, 1) * applies).split(1, 1))
+    black = (black + trim.black.clamp(max=MOST_TRIMMED_BLACK) * (level - 1)).relu()
     log_level = _log_level(levels - black)
     strength = of_pair(detail.abs().clamp(max=STRONG_DETAIL).mean(1)).mean(1, keepdim=True) + 0.01
     before, left = (of_pair(each).mean(1, keepdim=True) for each in parts(noise, 1, 1))

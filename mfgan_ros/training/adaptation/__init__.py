@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from mfgan_ros.errors import MfganError
 from mfgan_ros.evaluation import held_out
-from mfgan_ros.evaluation.held_out import STARTING_MODEL, Trial, measure_model
+from mfgan_ros.evaluation.held_out import STARTING_MODEL, Measures, Trial, measure_model
 from mfgan_ros.model.files import digest, export_path
 from mfgan_ros.model.networks.checkpoint import load_generator, save_generator
 from mfgan_ros.model.networks.export import export, export_all
@@ -27,6 +27,8 @@ from mfgan_ros.training.optimisers import ScheduledOptimiser
 from mfgan_ros.training.progress import Progress, minimise
 
 STEPS, LEARNING_RATE, DECAY_SHARE = 400, 1e-3, 0.6
+# The weights go only this part of the way: targets are never aligned exactly, and teach blur too.
+LEARNED_SHARE = 0.4
 SEARCH_SAMPLES, VERDICT_SAMPLES = 8, 16  # places at which matches are counted
 LEAST_CHANGE_SHARE = 0.03
 
@@ -56,6 +58,8 @@ def adapt(start: Path, caches: Sequence[FrameCache], steps: int, folder: Path) -
             candidate = deepcopy(generator)
             if path == retrained:
                 candidate = learn_noise(candidate, training, steps, progress)
+                for new, old in zip(candidate.parameters(), generator.parameters(), strict=True):
+                    new.data.lerp_(old.data, 1 - LEARNED_SHARE)
             trim_look(candidate, trials, rival)
             save_generator(candidate, path)
         export(path, "int8", export_path(path, "int8"), alike=[retrained])
@@ -81,8 +85,15 @@ def judge(start: Path, candidates: Sequence[Path], segments: Sequence[Segment]) 
     """Of those that clearly gain true matches and clearly lose nothing, the first that has about
     the most. New weights fit one stretch of footage more closely, so the simplest comes first."""
     trials = _trials(segments, VERDICT_SAMPLES)
-    before = measure_model(start, trials)
-    found = {path: measure_model(path, trials) for path in tqdm(candidates, "judging")}
+    darker = [trial.darker() for trial in trials]
+
+    def measured(model: Path) -> Measures:
+        """A model can gain in the light that it has learned, and lose the track in less."""
+        dim = measure_model(model, darker)
+        more = {"darker_matches": dim["true_matches"], "darker_cells": dim["matched_cells"]}
+        return measure_model(model, trials) | more
+
+    before, found = measured(start), {path: measured(path) for path in tqdm(candidates, "judging")}
     changes = {path: held_out.changes(before, found[path], LEAST_CHANGE_SHARE) for path in found}
     better = [
         path for path, (gains, lost) in changes.items() if "true matches" in gains and not lost

@@ -13,22 +13,22 @@ from tqdm import tqdm
 from mfgan_ros.evaluation.held_out import Measures, Trial, summed_up
 from mfgan_ros.image import Image
 from mfgan_ros.image.blocks import unpack
-from mfgan_ros.model.networks.look import TONE_VALUES, Restored, Trim
+from mfgan_ros.model.networks.look import TONE_VALUES, Restored, Trim, measure
 from mfgan_ros.model.networks.recurrent import Recurrent
 from mfgan_ros.training.adaptation.segments import restored
 
 # The first step of each value, in the order that they are tried.
 STEPS = {
+    "black": 0.3,
     "faintness": 0.6,
     "gain": 0.4,
-    "black": 0.3,
     "contrast": 0.6,
     "softening": 0.5,
     "sharpness": 0.4,
 }
-ROUNDS = 1.0, 1.0, 0.5  # shares of those steps
-MOST_MOVES = 2  # of one value in a round
-LEAST_GAIN = 0.01  # a smaller one is the measure's own noise
+ROUNDS = 1.0, 0.5  # shares of those steps
+MOVES = -1, 1, -2, 2  # all are tried: two steps may gain where one is lost in the noise
+LEAST_GAIN = 0.02  # a smaller one is the measure's own noise
 LEAST_BANDING_GAIN = 0.1  # the layer costs time, and takes a little from long straight edges
 CELLS_WEIGHT, LOSS_WEIGHT = 0.25, 3.0
 EPIPOLAR_SLACK = 0.02
@@ -51,6 +51,8 @@ def without_banding(generator: Recurrent, trials: Sequence[Trial]) -> Recurrent:
 def trim_look(generator: Recurrent, trials: Sequence[Trial], rival: Measures) -> None:
     """Coordinate search. The scenes are restored once, since the look has no effect on them."""
     views, trim = _restored(generator, trials), generator.look.trim[0]
+    darkest = min(_level(view) for places in views for view, _ in places)
+    trim[Trim._fields.index("level")] = 0
 
     @cache
     def merit(values: tuple[float, ...]) -> float:
@@ -59,17 +61,12 @@ def trim_look(generator: Recurrent, trials: Sequence[Trial], rival: Measures) ->
 
     best = tuple(trim.tolist())
     for share, name in tqdm(list(product(ROUNDS, STEPS)), "trimming"):
-        for sign in 1, -1:
-            step = sign * share * STEPS[name] * (np.array(Trim._fields) == name)
-            before = best
-            for _ in range(MOST_MOVES):
-                moved = tuple((best + step).round(3).tolist())
-                if merit(moved) < merit(best) + LEAST_GAIN:
-                    break
-                best = moved
-            if best != before:
-                break
+        step = share * STEPS[name] * (np.array(Trim._fields) == name)
+        moved = max((tuple((best + n * step).round(3).tolist()) for n in MOVES), key=merit)
+        if merit(moved) > merit(best) + LEAST_GAIN:
+            best = moved
     trim[:] = torch.tensor(best)
+    trim[Trim._fields.index("level")] = darkest
 
 
 def merit_of(found: Measures, rival: Measures) -> float:
@@ -87,6 +84,11 @@ def _restored(generator: Recurrent, trials: Sequence[Trial]) -> list[Places]:
 def _measured(generator: Recurrent, trials: Sequence[Trial], views: list[Places]) -> Measures:
     images = ([(_shown(generator, a), _shown(generator, b)) for a, b in each] for each in views)
     return summed_up(map(Trial.matches, trials, images))
+
+
+def _level(view: View) -> float:
+    untrimmed = Trim(*torch.zeros(len(Trim._fields), 1, 1))
+    return float(measure(view[1], untrimmed, torch.zeros(1, 1)).log_level.exp())
 
 
 def _views(generator: Recurrent, clip: Image, period_s: float) -> Iterator[View]:

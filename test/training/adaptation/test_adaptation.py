@@ -128,6 +128,26 @@ def test_a_raised_black_does_not_black_out_a_darker_night():
     assert generator(darkest.float() / 255).median() > darkest.median() / 255
 
 
+def test_a_trim_has_no_say_in_a_much_darker_night():
+    shipped, trimmed = load_generator(SHIPPED_MODEL), load_generator(SHIPPED_MODEL)
+    trimmed.look.trim[0] = torch.tensor(Trim(0.5, 1, 0, 0.5, 0.5, 1, level=12))
+    clip = torch.tensor(panned(1, eyes=2)[:, None]).float() / 255
+    assert not torch.equal(trimmed(clip), shipped(clip))
+    assert torch.equal(trimmed(clip / 5), shipped(clip / 5))
+
+
+def test_a_gain_that_costs_a_darker_night_is_not_offered(tmp_path, monkeypatch):
+    def measure(model, trials):
+        is_darker = trials[0].views(lambda clip, _: clip)[0][0].mean() < panned().mean() / 2
+        count = 100 if model == SHIPPED_MODEL else 70 if is_darker else 150
+        return {"true_matches": count, "matched_cells": 20}
+
+    monkeypatch.setattr(adaptation, "measure_model", measure)
+    _, unseen = segments_of(filmed(tmp_path, panned()))
+    found = adaptation.judge(SHIPPED_MODEL, [tmp_path / "new"], unseen)
+    assert found.model is None and "worse in true matches when darker" in found.text
+
+
 def test_a_fixed_pattern_is_found_and_taken_off_and_none_is_invented(tmp_path):
     def measured(name, clean):
         training, unseen = segments_of(filmed(tmp_path / name, clean))
