@@ -10,6 +10,7 @@ from benchmarks.results.bench import Bench
 from benchmarks.results.ladders import Ladder
 from benchmarks.results.real_video import CLIPS, true_matches
 from mfgan_ros import cli
+from mfgan_ros.evaluation.survey import survey
 from mfgan_ros.evaluation.true_matches import TrueMatches
 from mfgan_ros.odometry import ExternalCommand, OrbSlam3
 
@@ -36,10 +37,12 @@ def on_the_drone(bench: Bench) -> TrueMatches:
     return TrueMatches(*true_matches(bench.model, bench.data, CLIPS["drone"]))
 
 
-def limits(sensor: str, bench: Bench) -> dict[str, int]:
-    """With four noise seeds on a drive that adapting has not seen."""
-    nights = [(bench.scenes.kitti("06"), seed) for seed in range(4)]
-    return {
+def on_another_drive(sensor: str, darkness: int, bench: Bench) -> dict[str, object]:
+    """True matches in the same darkness, and each system's limit with four noise seeds."""
+    day = bench.scenes.kitti("06")
+    (found,) = survey(bench.scenes.night(day, darkness, sensor).open(), [bench.model])[0].values()
+    nights = [(day, seed) for seed in range(4)]
+    return {"over time": found.over_time, "across the eyes": found.across_eyes} | {
         system: Ladder(bench, system, nights, sensor).limit(bench.model_for(system))
         for system in bench.systems
     }
@@ -61,7 +64,7 @@ def main() -> None:
         night, measure = arguments.train / "night_video" / name, on_the_drone
         if name in SIMULATED:
             night = simulated_night(name, arguments.train, arguments.output)
-            measure = partial(limits, SIMULATED[name][0])
+            measure = partial(on_another_drive, *SIMULATED[name])
         if model := adapted(night, arguments.output / f"{name}.safetensors"):
             print(f"{name}, shipped: {measure(shipped)}")
             print(f"{name}, adapted: {measure(replace(shipped, model_file=model))}", flush=True)

@@ -21,11 +21,11 @@ def recolour(enhanced: Image, original: Image) -> Image:
     height, width = enhanced.shape
     tint = _tint(_shrunk(enhanced), _shrunk(original))
     # Flipping the top bit makes bytes signed, which add with saturation four times as fast.
-    tint = (cv2.resize(tint, (width, -(-height // SHARED_ROWS))) ^ _MIDDLE).view(np.int8)
+    tint = np.asarray(cv2.resize(tint, (width, -(-height // SHARED_ROWS))), np.uint8) ^ _MIDDLE
     coloured: Image = cv2.cvtColor(enhanced ^ _MIDDLE, cv2.COLOR_GRAY2BGR)
     for first in range(min(SHARED_ROWS, height)):
         rows = coloured[first::SHARED_ROWS].view(np.int8)
-        cv2.add(rows, tint[: len(rows)], rows)
+        cv2.add(rows, tint[: len(rows)].view(np.int8), rows)
     coloured ^= _MIDDLE
     return coloured
 

@@ -23,11 +23,11 @@ def dense_flow(source: Field, target: Field, guess: Field | None = None) -> Fiel
 
 def warp(image: Field, flow: Field, interpolation: int = cv2.INTER_LINEAR) -> Field:
     """`image` sampled where `flow` points; NaN where that lies outside."""
-    y, x = np.indices(flow.shape[:2], np.float32, sparse=True)
+    y, x = (np.arange(side, dtype=np.float32) for side in flow.shape[:2])
     return cv2.remap(
         np.asarray(image, np.float32),
         x + flow[..., 0],
-        y + flow[..., 1],
+        y[:, None] + flow[..., 1],
         interpolation,
         borderValue=(np.nan,) * 4,
     )
