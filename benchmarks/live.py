@@ -165,14 +165,13 @@ def highest_rate(rig: Rig, camera: Camera, own_hz: float) -> float:
 
 
 def rate() -> None:
-    """The highest rate with under 5% loss. The target for the share is 80% or more."""
-    print_header("Pair", "Threads", "Enhancer alone, Hz", "Node, Hz", "Share")
-    for threads in 0, 1:
-        with node(threads, PATIENT_MS) as rig:
-            for camera in CAMERAS:
-                own_hz = 1e3 / camera.own_ms(threads)
-                hz = highest_rate(rig, camera, own_hz)
-                print_row(camera, threads, round(own_hz), round(hz), f"{hz / own_hz:.0%}")
+    """The highest rate with under 5% loss, on one thread. The target for the share is 90%."""
+    print_header("Pair", "Enhancer alone, Hz", "Node, Hz", "Share")
+    with node(1, PATIENT_MS) as rig:
+        for camera in CAMERAS:
+            own_hz = 1e3 / camera.own_ms(threads=1)
+            hz = highest_rate(rig, camera, own_hz)
+            print_row(camera, round(own_hz), round(hz), f"{hz / own_hz:.0%}")
 
 
 def cost() -> None:
