@@ -63,5 +63,7 @@ def _clouds(rng: Rng, smoothness: float) -> Floats:
     clouds: Floats = np.zeros((2, 2), np.float32)
     for halvings in range(7, -1, -1):
         clouds = cv2.resize(clouds, (SIDE_PX >> halvings,) * 2, interpolation=cv2.INTER_CUBIC)
-        clouds = clouds + 2 ** (smoothness * halvings) * rng.standard_normal(clouds.shape, np.float32)
+        clouds = clouds + 2 ** (smoothness * halvings) * rng.standard_normal(
+            clouds.shape, np.float32
+        )
     return (clouds - clouds.mean()) / clouds.std()

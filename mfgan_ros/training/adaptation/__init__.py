@@ -95,6 +95,9 @@ def judge(start: Path, candidates: Sequence[Path], segments: Sequence[Segment]) 
 
     before, found = measured(start), {path: measured(path) for path in tqdm(candidates, "judging")}
     changes = {path: held_out.changes(before, found[path], LEAST_CHANGE_SHARE) for path in found}
+    for path in candidates[1:]:  # new weights that only crowd the matches have learned to blur
+        if found[path]["matched_cells"] < before["matched_cells"] and not changes[path][1]:
+            changes[path][1].append("matched cells")
     better = [
         path for path, (gains, lost) in changes.items() if "true matches" in gains and not lost
     ]

@@ -148,6 +148,18 @@ def test_a_gain_that_costs_a_darker_night_is_not_offered(tmp_path, monkeypatch):
     assert found.model is None and "worse in true matches when darker" in found.text
 
 
+@pytest.mark.parametrize(("cells", "is_offered"), [(49, False), (51, True)])
+def test_new_weights_may_lose_no_cells(tmp_path, monkeypatch, cells, is_offered):
+    def measure(model, _):
+        count, covered = (150, cells) if model.stem == "retrained" else (100, 50)
+        return {"true_matches": count, "matched_cells": covered}
+
+    monkeypatch.setattr(adaptation, "measure_model", measure)
+    _, unseen = segments_of(filmed(tmp_path, panned()))
+    found = adaptation.judge(SHIPPED_MODEL, [tmp_path / "trimmed", tmp_path / "retrained"], unseen)
+    assert bool(found.model) == is_offered
+
+
 def test_a_fixed_pattern_is_found_and_taken_off_and_none_is_invented(tmp_path):
     def measured(name, clean):
         training, unseen = segments_of(filmed(tmp_path / name, clean))
